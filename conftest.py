@@ -1,0 +1,43 @@
+"""Fixtures that the tests and the benchmarks share."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from ldisr import _core
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder with `train` and `eval`."""
+    root = Path(os.environ.get("LDISR_DATA", Path(__file__).parent.parent / "shared" / "data"))
+    if not root.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs the data folder {root}")
+    return root
+
+
+@pytest.fixture(scope="session")
+def astronaut():
+    """A read-only 512×512 RGB portrait in the public domain."""
+    import skimage.data
+
+    image = skimage.data.astronaut()
+    image.flags.writeable = False
+    return image
+
+
+@pytest.fixture(scope="module", params=_core.INSTRUCTION_SETS)
+def instruction_set(request):
+    """Runs a test on each build of the core."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module in _core.MODULES:
+            try:
+                patch.setattr(_core, module, _core.load(module, request.param))
+            except ModuleNotFoundError:
+                continue
+        yield request.param

@@ -1,0 +1,1 @@
+"""Measures the quality figures that the docs report."""

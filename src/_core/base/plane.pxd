@@ -1,0 +1,198 @@
+"""Small float copies of part of an image, which every analysis step reads instead of the image.
+
+Each sample is the mean of a square block of pixels, so fine texture cannot alias.
+"""
+
+from libc.math cimport ceilf
+from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy, memset
+
+from _core.base.image cimport UINT8, UINT16, Image, pixel_t, sample_size, white_level
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+
+cdef struct Box:
+    float x, y, width, height
+
+cdef struct Plane:
+    # `bands` contiguous (height, width) arrays of encoded values in 0..1: grey, or R, G and B.
+    # A row and a sample of zeros follow, so a bilinear tap on the last row may read on.
+    float* data
+    int width, height, bands
+    # Sample (0, 0) is the block of factor × factor pixels whose first is (left, top).
+    int left, top, factor
+
+
+cdef inline float plane_x(const Plane* plane, float image_x) noexcept nogil:
+    return (image_x - plane.left + <float>0.5) / plane.factor - <float>0.5
+
+
+cdef inline float plane_y(const Plane* plane, float image_y) noexcept nogil:
+    return (image_y - plane.top + <float>0.5) / plane.factor - <float>0.5
+
+
+cdef inline Box bounding_box(const float* points, int count) noexcept nogil:
+    cdef float left = points[0], right = left, top = points[1], bottom = top
+    cdef int i
+    for i in range(1, count):
+        left = min(left, points[2 * i])
+        right = max(right, points[2 * i])
+        top = min(top, points[2 * i + 1])
+        bottom = max(bottom, points[2 * i + 1])
+    return Box(left, top, right - left, bottom - top)
+
+
+cdef inline Status reduce_region(const Image* image, Box region, float factor, int bands,
+                                 Plane* plane, Scratch* scratch) noexcept nogil:
+    """Average the part of `region` inside the image, in blocks of int(factor) pixels a side.
+
+    The plane stays in `scratch` for the caller to give back, and is at least one sample large
+    whatever the region. Blocks lie on a grid fixed to the image, so a moving region sees the same
+    samples. `bands` is 1 or 3; an image without RGB channels gives its grey in each.
+    """
+    cdef int step = <int>clamp(factor, 1, max(image.width, image.height))
+    cdef int columns = <int>((image.width + step - 1) // step)
+    cdef int rows = <int>((image.height + step - 1) // step)
+    cdef int left = <int>clamp(region.x / step, 0, columns - 1)
+    cdef int top = <int>clamp(region.y / step, 0, rows - 1)
+    cdef int right = <int>ceilf(clamp((region.x + region.width + 1) / step, left + 1, columns))
+    cdef int bottom = <int>ceilf(clamp((region.y + region.height + 1) / step, top + 1, rows))
+    if new_plane(plane, right - left, bottom - top, bands, scratch) != OK:
+        return OUT_OF_MEMORY
+    plane.left, plane.top, plane.factor = left * step, top * step, step
+    if image.type == UINT8:
+        return _reduce(image, <const uint8_t*>image.data, plane, scratch)
+    if image.type == UINT16:
+        return _reduce(image, <const uint16_t*>image.data, plane, scratch)
+    return _reduce(image, <const float*>image.data, plane, scratch)
+
+
+cdef inline Status new_plane(Plane* plane, int width, int height, int bands,
+                             Scratch* scratch) noexcept nogil:
+    cdef size_t count = <size_t>width * height * bands
+    plane[0] = Plane(take_floats(scratch, count + width + 1), width, height, bands, 0, 0, 1)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    memset(plane.data + count, 0, (width + 1) * sizeof(float))
+    return OK
+
+
+cdef inline Status _reduce(const Image* image, const pixel_t* first, Plane* plane,
+                           Scratch* scratch) noexcept nogil:
+    cdef Py_ssize_t size = sample_size(image), factor = plane.factor
+    cdef Py_ssize_t row = image.row_stride // size, pixel = image.pixel_stride // size
+    cdef Py_ssize_t channel = image.channel_stride // size if image.channels >= 3 else 0
+    cdef Py_ssize_t count = min(plane.width * factor, image.width - plane.left)
+    # Interleaved samples are summed as one run, whatever their order and whatever lies between.
+    cdef bint interleaved = 1 <= pixel <= 4 and -1 <= channel <= 1
+    cdef int mark = scratch.used
+    cdef float* sums = take_floats(scratch, 4 * count + 4)
+    cdef float* mixed = take_floats(scratch, plane.width * factor)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+
+    cdef Py_ssize_t colours = 3 if channel else 1, x, y, c, rows, band
+    cdef Py_ssize_t step = pixel if interleaved else colours
+    cdef bint backwards = image.bgr != (interleaved and channel < 0)
+    cdef float black = 16 if image.limited_range else 0
+    cdef float span = 219 if image.limited_range else white_level(image)
+    cdef float[3] weights
+    cdef const pixel_t* start
+    cdef float* out
+    for y in range(plane.height):
+        rows = min(factor, image.height - plane.top - y * factor)
+        start = first + (plane.top + y * factor) * row + plane.left * pixel
+        if interleaved:
+            _sum_rows(start + min(2 * channel, 0), row, rows, 1, (count - 1) * pixel + colours,
+                      sums, 1)
+        else:
+            for c in range(colours):
+                _sum_rows(start + c * channel, row, rows, pixel, count, sums + c, colours)
+        for band in range(plane.bands):
+            if plane.bands == 1:
+                weights[0], weights[1], weights[2] = 0.299, 0.587, 0.114
+            else:
+                weights[0], weights[1], weights[2] = band == 0, band == 1, band == 2
+            if backwards:
+                weights[0], weights[2] = weights[2], weights[0]
+            _mix_channels(sums, step, colours, weights, count, mixed)
+            for x in range(count, plane.width * factor):
+                mixed[x] = mixed[count - 1]
+            out = plane.data + (band * plane.height + y) * plane.width
+            _sum_columns(mixed, factor, plane.width, 1 / (span * rows * factor), black / span, out)
+    scratch.used = mark
+    return OK
+
+
+cdef inline void _sum_rows(const pixel_t* source, Py_ssize_t row, Py_ssize_t rows,
+                           Py_ssize_t stride, Py_ssize_t count,
+                           float* sums, Py_ssize_t step) noexcept nogil:
+    """Up to four rows a pass, added as integers where they are integers."""
+    cdef Py_ssize_t i, done = (rows - 1) % 4 + 1
+    cdef const pixel_t* a = source
+    if done == 1:
+        for i in range(count):
+            sums[i * step] = a[i * stride]
+    elif done == 2:
+        for i in range(count):
+            sums[i * step] = a[i * stride] + a[i * stride + row]
+    elif done == 3:
+        for i in range(count):
+            sums[i * step] = a[i * stride] + a[i * stride + row] + a[i * stride + 2 * row]
+    else:
+        for i in range(count):
+            sums[i * step] = _four_rows(a + i * stride, row)
+    while done < rows:
+        a = source + done * row
+        for i in range(count):
+            sums[i * step] += _four_rows(a + i * stride, row)
+        done += 4
+
+
+cdef inline float _four_rows(const pixel_t* a, Py_ssize_t row) noexcept nogil:
+    return a[0] + a[row] + a[2 * row] + a[3 * row]
+
+
+cdef inline void _mix_channels(const float* sums, Py_ssize_t step, Py_ssize_t colours,
+                               const float* weights, Py_ssize_t count, float* out) noexcept nogil:
+    cdef float a = weights[0], b = weights[1], c = weights[2]
+    cdef Py_ssize_t x
+    if colours == 1 and step == 1:
+        memcpy(out, sums, count * sizeof(float))
+    elif colours == 1:
+        for x in range(count):
+            out[x] = sums[x * step]
+    elif step == 3:
+        for x in range(count):
+            out[x] = a * sums[3 * x] + b * sums[3 * x + 1] + c * sums[3 * x + 2]
+    elif step == 4:
+        for x in range(count):
+            out[x] = a * sums[4 * x] + b * sums[4 * x + 1] + c * sums[4 * x + 2]
+    else:
+        for x in range(count):
+            out[x] = a * sums[step * x] + b * sums[step * x + 1] + c * sums[step * x + 2]
+
+
+cdef inline void _sum_columns(const float* values, Py_ssize_t factor, Py_ssize_t count,
+                              float scale, float offset, float* out) noexcept nogil:
+    cdef Py_ssize_t x, k
+    if factor == 1:
+        memcpy(out, values, count * sizeof(float))
+    elif factor == 2:
+        for x in range(count):
+            out[x] = values[2 * x] + values[2 * x + 1]
+    elif factor == 3:
+        for x in range(count):
+            out[x] = values[3 * x] + values[3 * x + 1] + values[3 * x + 2]
+    elif factor == 4:
+        for x in range(count):
+            out[x] = (values[4 * x] + values[4 * x + 1]) + (values[4 * x + 2] + values[4 * x + 3])
+    else:
+        for x in range(count):
+            out[x] = values[factor * x]
+        for k in range(1, factor):
+            for x in range(count):
+                out[x] += values[factor * x + k]
+    for x in range(count):
+        out[x] = clamp(out[x] * scale - offset, 0, 1)

@@ -1,0 +1,45 @@
+"""The compiled core. Each module is built once per instruction set; this picks the build."""
+
+import importlib
+import importlib.util
+import os
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ldisr._core.cpu import has_avx2
+
+MODULES = ("kernels", "faces", "lighting", "rendering", "recognition", "tracking", "capi")
+
+#: The builds that this processor can run, slowest first.
+INSTRUCTION_SETS = tuple(
+    name
+    for name, runs in (("baseline", True), ("avx2", has_avx2()))
+    if runs and importlib.util.find_spec(f"{__name__}.faces_{name}")
+)
+INSTRUCTION_SET = os.environ.get("LDISR_INSTRUCTION_SET") or INSTRUCTION_SETS[-1]
+if INSTRUCTION_SET not in INSTRUCTION_SETS:
+    raise ImportError(
+        f"LDISR_INSTRUCTION_SET is {INSTRUCTION_SET!r}; expected one that this processor runs: "
+        + ", ".join(INSTRUCTION_SETS)
+    )
+
+
+def load(module: str, instruction_set: str = INSTRUCTION_SET) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{module}_{instruction_set}")
+
+
+if TYPE_CHECKING:
+    from ldisr._core import capi as capi
+    from ldisr._core import faces as faces
+    from ldisr._core import kernels as kernels
+    from ldisr._core import lighting as lighting
+    from ldisr._core import recognition as recognition
+    from ldisr._core import rendering as rendering
+    from ldisr._core import tracking as tracking
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name not in MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = module = load(name)
+        return module

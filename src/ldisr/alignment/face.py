@@ -1,0 +1,39 @@
+"""A fitted face."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ldisr.arrays import Floats
+
+
+class Pose(NamedTuple):
+    """A head's rotation in degrees.
+
+    Positive `yaw` turns the nose to the image's right, positive `pitch` lifts it, and positive
+    `roll` tilts the head clockwise in the image.
+    """
+
+    yaw: float
+    pitch: float
+    roll: float
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Face:
+    """A face in an image.
+
+    Attributes
+    ----------
+    landmarks : (N, 2) float32 array
+        Points (x, y); the 68 iBUG points with the default model.
+    box : tuple
+        (x, y, width, height) around the landmarks.
+    confidence : float
+        From 0 to 1; at least 0.5 for a sound fit of a real face.
+    pose : Pose
+    """
+
+    landmarks: Floats = field(repr=False)
+    box: tuple[float, float, float, float]
+    confidence: float
+    pose: Pose

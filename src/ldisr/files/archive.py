@@ -1,0 +1,86 @@
+"""The container of models and galleries: a versioned `.npz` of plain arrays, without pickle."""
+
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from tokenize import TokenError
+
+import numpy as np
+from numpy.lib import format as npy
+
+from ldisr.arrays import Array
+from ldisr.errors import FormatError
+from ldisr.files.atomic import PathLike, atomic_path, named_errors
+
+_MAX_ARRAYS = 1000
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    TypeError,
+    ValueError,
+)
+
+
+def write_archive(path: PathLike, kind: str, version: int, arrays: Mapping[str, Array]) -> None:
+    """Equal arrays give equal bytes, as the members carry no date."""
+    members = {"kind": np.array(kind), "version": np.array(version), **arrays}
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, array in members.items():
+                entry = zipfile.ZipInfo(f"{name}.npy")
+                entry.compress_type = zipfile.ZIP_DEFLATED
+                with archive.open(entry, "w", force_zip64=True) as member:
+                    npy.write_array(member, array, allow_pickle=False)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_archive(
+    path: PathLike, kind: str, newest_version: int, max_bytes: int
+) -> tuple[int, dict[str, Array]]:
+    """The file's format version and its arrays, which unpack to at most `max_bytes`."""
+    with named_errors(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                entries = archive.infolist()
+                size = sum(entry.file_size for entry in entries)
+                if size > max_bytes or len(entries) > _MAX_ARRAYS:
+                    raise FormatError(
+                        f"{path}: unpacks to {size:,} bytes in {len(entries):,} arrays; expected "
+                        f"at most {max_bytes:,} in {_MAX_ARRAYS:,}"
+                    )
+                arrays = {
+                    e.filename.removesuffix(".npy"): _read_member(archive, e) for e in entries
+                }
+            found, version = str(arrays.pop("kind")), int(arrays.pop("version").item())
+        except FormatError:
+            raise
+        except (*_DAMAGE, OverflowError) as error:
+            raise FormatError(f"{path}: damaged, or not an ldisr {kind} ({error})") from error
+    if found != kind:
+        raise FormatError(f"{path}: holds a {found[:40]!r}; expected a {kind}")
+    if not 1 <= version <= newest_version:
+        raise FormatError(
+            f"{path}: {kind} format {version}; this release reads up to {newest_version}"
+        )
+    return version, arrays
+
+
+def _read_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("unknown compression")
+    with archive.open(entry) as member:
+        # NumPy allocates what the header claims, so the claim is checked first.
+        npy.read_magic(member)
+        shape, _, dtype = npy.read_array_header_1_0(member)
+        if math.prod(shape) * max(dtype.itemsize, 1) > entry.file_size:
+            raise ValueError(f"{entry.filename} is shorter than its shape")
+        member.seek(0)
+        return npy.read_array(member, allow_pickle=False)

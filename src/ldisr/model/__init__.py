@@ -1,0 +1,5 @@
+"""Trained models: immutable data, apart from the code that trains or runs it."""
+
+from ldisr.model.model import Model
+
+__all__ = ["Model"]

@@ -1,0 +1,66 @@
+"""What the parts of a model share: they are immutable arrays, checked when they are made."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+
+from ldisr.arrays import Array
+from ldisr.errors import InputError
+
+#: No trained value is near this, and products of a few such values stay finite in float32.
+_LARGEST = 1e7
+
+
+def array_field(dtype: str, *shape: int | str) -> Any:
+    """Declare an array. A named axis must have the same, non-zero, length throughout the part."""
+    return field(repr=False, metadata={"dtype": np.dtype(dtype), "shape": shape})
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A subclass declares `array_field`s, and extends `check` with all that a kernel relies on.
+
+    Values derived from the arrays belong in `functools.cached_property`; they are not saved.
+    """
+
+    def __post_init__(self) -> None:
+        axes: dict[str, int] = {}
+        for declared in fields(self):
+            given = np.asarray(getattr(self, declared.name))
+            dtype, shape = declared.metadata["dtype"], declared.metadata["shape"]
+            expected = tuple(
+                axes.setdefault(axis, max(length, 1)) if isinstance(axis, str) else axis
+                for axis, length in zip(shape, given.shape, strict=False)
+            )
+            self.require(
+                given.ndim == len(shape) and given.shape == expected,
+                f"{declared.name} has shape {given.shape}; expected {shape} with {axes}",
+            )
+            self.require(
+                given.dtype.kind in ("fiub" if dtype.kind == "f" else "iub"),
+                f"{declared.name} is {given.dtype}; expected {dtype}",
+            )
+            limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+            low, high = max(float(limits.min), -_LARGEST), min(float(limits.max), _LARGEST)
+            self.require(
+                low <= float(given.min()) and float(given.max()) <= high,
+                f"{declared.name} holds values outside {low:g} to {high:g}",
+            )
+            array = np.array(given, dtype, order="C")
+            array.flags.writeable = False
+            object.__setattr__(self, declared.name, array)
+        self.check()
+
+    def check(self) -> None:
+        """Refuse arrays that disagree with each other."""
+
+    def require(self, condition: object, problem: str) -> None:
+        if not condition:
+            raise InputError(f"{type(self).__name__}: {problem}")
+
+    def arrays(self) -> dict[str, Array]:
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Array, ...]]:
+        return type(self), tuple(self.arrays().values())

@@ -1,0 +1,1 @@
+"""The seeded recipe that builds the default model from a data folder."""
