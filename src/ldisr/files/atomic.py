@@ -1,14 +1,18 @@
-"""Writing a file so that it is either whole or absent."""
+"""Reading a whole file within a limit, and writing one so that it is either whole or absent."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from ldisr.errors import Error, FileError, MissingFileError
+from ldisr.errors import Error, FileError, FormatError, MissingFileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+#: Matches the temporary files that a killed process leaves behind.
+TEMPORARY_PATTERN = ".ldisr-*.part"
 
 
 @contextmanager
@@ -20,20 +24,51 @@ def named_errors(path: PathLike) -> Iterator[None]:
         raise
     except OSError as error:
         kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
-        raise kind(f"{path}: {error.strerror or error}") from error
+        named = kind(f"{path}: {error.strerror or error}")
+        named.errno = error.errno
+        raise named from error
+
+
+def read_bytes(path: PathLike, limit: int, *, head: int | None = None) -> bytes:
+    """The contents of a regular file of at most `limit` bytes, or its first `head` bytes."""
+    with named_errors(path):
+        size = _regular(path, os.stat(path)).st_size  # noqa: PTH116
+        if not 0 < size <= limit:
+            found = f"has {size:,} bytes; expected at most {limit:,}" if size else "is empty"
+            raise FormatError(f"{path}: the file {found}")
+        with open(path, "rb") as file:  # noqa: PTH123
+            return file.read(min(head or size, size))
 
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """A temporary path beside `path`, which replaces it if the block ends without an error."""
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".ldisr-{os.urandom(8).hex()}.part")
-    try:
-        with named_errors(path):
+    target = Path(path)
+    with named_errors(path):
+        if target.is_symlink():
+            target = Path(os.path.realpath(target))
+        mode = _regular(path, target.stat()).st_mode if target.exists() else None
+        temporary = target.with_name(TEMPORARY_PATTERN.replace("*", os.urandom(8).hex()))
+        try:
             yield temporary
-            with suppress(FileNotFoundError):
-                temporary.chmod(target.stat().st_mode)
+            if mode is not None:
+                temporary.chmod(mode)
             temporary.replace(target)
-    finally:
-        with suppress(OSError):
-            temporary.unlink()
+        except BaseException:
+            with suppress(OSError):
+                temporary.unlink()
+            raise
+
+
+def write_bytes(path: PathLike, *parts: bytes | memoryview) -> None:
+    """Write `parts`, one after another, atomically."""
+    with atomic_path(path) as temporary, temporary.open("xb") as file:
+        file.writelines(parts)
+
+
+def _regular(path: PathLike, status: os.stat_result) -> os.stat_result:
+    """Reading a pipe may never end, and replacing a device would destroy it."""
+    if not stat.S_ISREG(status.st_mode):
+        found = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+        raise FileError(f"{path}: is {found}; expected a file")
+    return status

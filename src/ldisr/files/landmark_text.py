@@ -1,0 +1,151 @@
+"""Landmarks as rows of numbers: `.pts` files and tables, as programs and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from ldisr.arrays import Array
+
+#: A line's number and its cells.
+Row: TypeAlias = tuple[int, list[str]]
+
+_NUMBER = re.compile(r"[+-]?(?:(?:\d++[.,]?\d*+|[.,]\d++)(?:e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_DECIMAL_COMMAS = re.compile(r"[+-]?\d++(?:,\d++)?(?: ++[+-]?\d++(?:,\d++)?)+")
+#: x, x (px), x_12 or x12.
+_COORDINATE = re.compile(r"([xy])[_ ]?(\d*)(?: ?[(\[].*)?", re.IGNORECASE)
+_POINT_COUNT = re.compile(r"n_points\W*(\d+)", re.IGNORECASE)
+_FACE_COLUMNS = ("face", "face_id", "frame", "track")
+_POINT_COLUMNS = ("point", "index", "landmark")
+_FILE_COLUMNS = ("file", "image", "path", "filename")
+
+
+def parse_pts(text: str) -> list[Array]:
+    """iBUG's format, which counts from 1. Each pair of braces holds a face."""
+    faces: list[Array] = []
+    points: list[list[float]] = []
+    promised, inside = None, False
+    for line, cells in _rows(text.replace("{", "{ ").replace("}", " }")):
+        if count := _POINT_COUNT.match(" ".join(cells)):
+            promised = int(count[1])
+        elif cells[0] == "{" and not inside and len(cells) == 1:
+            inside = True
+        elif cells[0] != "}" and (inside or _NUMBER.fullmatch(cells[0])):
+            points.append(_point((line, [cell for cell in cells if cell != "}"])))
+        if cells[-1] == "}":
+            faces.append(_promised(points, promised) - 1)
+            points, inside = [], False
+    if inside and promised is None:
+        raise ValueError("ends before its closing brace")
+    return [*faces, _promised(points, promised) - 1] if points or inside else faces
+
+
+def _promised(points: list[list[float]], count: int | None) -> Array:
+    if count not in (None, len(points)):
+        raise ValueError(f"has {len(points)} points; expected {count}, as n_points says")
+    return np.array(points)
+
+
+def parse_table(text: str) -> list[Array]:
+    """A point a row or a face a row, with or without a header."""
+    rows = list(_rows(text))
+    for position, (_, cells) in enumerate(rows):
+        if {"x", "y"} <= {found[1].lower() for c in cells if (found := _COORDINATE.fullmatch(c))}:
+            body = [row for row in rows[position + 1 :] if row[1] != cells]
+            return _named_columns(cells, body)
+        if len(cells) > 1 and all(map(_NUMBER.fullmatch, cells)):
+            if position and any(map(_NUMBER.fullmatch, rows[position - 1][1][1:])):
+                position -= 1  # A first point with a slip in it is no title.
+            return _bare_columns(rows[position:])
+    return []
+
+
+def _named_columns(header: list[str], rows: list[Row]) -> list[Array]:
+    columns: dict[tuple[int, str], int] = {}
+    # OpenFace has pixels under x_0 and millimetres under X_0, so the first of a name holds.
+    for column, name in enumerate(header):
+        if found := _COORDINATE.fullmatch(name):
+            columns.setdefault((int(found[2] or -1), found[1].lower()), column)
+    numbered = [columns[key] for key in sorted(columns) if key[0] >= 0]
+    names = [name.lower() for name in header]
+    files, faces, points = (
+        [names.index(name) for name in group if name in names]
+        for group in (_FILE_COLUMNS, _FACE_COLUMNS, _POINT_COLUMNS)
+    )
+    groups: dict[tuple[str, ...], list[Row]] = {}
+    for line, cells in rows:
+        if len(cells) > len(header):
+            raise ValueError(f"line {line} has {len(cells)} values under {len(header)} headings")
+        cells += [""] * (len(header) - len(cells))
+        groups.setdefault(tuple(cells[column] for column in faces), []).append((line, cells))
+    check_one_photo({cells[column] for _, cells in rows for column in files[:1]})
+    if len(numbered) >= 6 or (-1, "x") not in columns or (-1, "y") not in columns:
+        if any((number, axis) not in columns for number, _ in columns for axis in "xy"):
+            raise ValueError("has x and y columns that do not pair up")
+        return [np.reshape(_numbers(row, numbered), (-1, 2)) for row in rows]
+    if points and all(cells[points[0]].isdecimal() for _, cells in rows):
+        for group in groups.values():
+            group.sort(key=lambda row: int(row[1][points[0]]))
+            if len({cells[points[0]] for _, cells in group}) < len(group):
+                raise ValueError(
+                    "numbers a point twice; expected a face column to tell faces apart"
+                )
+    xy = [columns[-1, "x"], columns[-1, "y"]]
+    return [np.array([_numbers(row, xy) for row in group]) for group in groups.values()]
+
+
+def check_one_photo(names: set[str]) -> None:
+    if len(names - {""}) > 1:
+        raise ValueError(f"holds the landmarks of {len(names)} photos; expected a file for each")
+
+
+def _bare_columns(rows: list[Row]) -> list[Array]:
+    width = len(rows[0][1])
+    for line, cells in rows:
+        if len(cells) != width:
+            raise ValueError(f"line {line} has {len(cells)} values; expected {width}, as before")
+    table = np.array([_numbers(row, range(width)) for row in rows])
+    if width > 2 and len(table) > 2 and np.array_equal(table[1:, 0], table[:-1, 0] + 1):
+        table = table[:, 1:]  # The rows are numbered.
+    if table.shape[1] <= 3:
+        return [table[:, :2]]
+    if table.shape[1] % 2 or table.shape[1] == 4:
+        raise ValueError(f"has {width} values a line; expected a header that names x and y")
+    return list(table.reshape(len(table), -1, 2))
+
+
+def _rows(text: str) -> Iterator[Row]:
+    for number, line in enumerate(text.replace("\u2212", "-").splitlines(), 1):
+        line = line.replace("\xa0", " ").strip(" \ufeff\x1a")
+        if line.startswith("#") and not _COORDINATE.match(line.lstrip("# ,;\t")):
+            continue
+        cells = [cell.strip() for cell in _cells(line.removeprefix("# "))]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield number, cells
+
+
+def _cells(line: str) -> list[str]:
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    separator = next((mark for mark in "\t;|," if mark in unquoted), None)
+    if separator is None or _DECIMAL_COMMAS.fullmatch(line):
+        return line.replace('"', "").split()
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _point(row: Row) -> list[float]:
+    line, cells = row[0], [cell for cell in row[1] if cell]
+    if len(cells) not in (2, 3):
+        raise ValueError(f"line {line} has {len(cells)} values; expected x and y")
+    return _numbers((line, cells), range(len(cells)))[:2]
+
+
+def _numbers(row: Row, columns: range | list[int]) -> list[float]:
+    line, cells = row
+    for column in columns:
+        if not _NUMBER.fullmatch(cells[column]):
+            raise ValueError(f"line {line} has {cells[column][:30]!r}; expected a number")
+    return [float(cells[column].replace(",", ".")) for column in columns]

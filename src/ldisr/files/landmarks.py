@@ -1,0 +1,144 @@
+"""Reading and writing landmark files."""
+
+import io
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from ldisr.arrays import Array, as_array
+from ldisr.errors import FormatError, InputError
+from ldisr.files.atomic import PathLike, read_bytes, write_bytes
+
+MAX_FILE_BYTES = 1 << 24
+SUFFIXES = (".pts", ".ljson", ".csv", ".json", ".npy")
+TABLE_COLUMNS = ("face", "point", "x", "y")
+
+
+def read_landmarks(path: PathLike) -> Array:
+    """Read the landmarks of one photo from a `.pts`, `.ljson`, CSV, JSON or `.npy` file.
+
+    Returns
+    -------
+    (N, 2) float64 array, or (faces, N, 2) if the file holds several faces
+        Points (x, y), with the top-left pixel's centre at (0, 0), whatever the format's own
+        convention. A third coordinate is dropped.
+
+    Raises
+    ------
+    FileError
+        If the file is missing, malformed or larger than 16 MiB.
+    """
+    data = read_bytes(path, MAX_FILE_BYTES)
+    try:
+        faces = _parse(data, PurePath(path).suffix.lower())
+    except KeyError as error:
+        raise FormatError(f"{path}: lacks the key {error}") from error
+    except Exception as error:  # The JSON, CSV and .npy parsers raise nearly every kind.
+        raise FormatError(f"{path}: {' '.join(str(error).split())[:200]}") from error
+    counts = sorted({len(face) for face in faces})
+    if not any(counts):
+        raise FormatError(f"{path}: holds no landmarks; expected points in {', '.join(SUFFIXES)}")
+    if len(counts) > 1:
+        raise FormatError(
+            f"{path}: has faces of {counts[0]} and {counts[-1]} points; expected one count"
+        )
+    return np.array(faces[0] if len(faces) == 1 else faces, np.float64, order="C")
+
+
+def _parse(data: bytes, suffix: str) -> list[Array]:
+    import json
+
+    from ldisr.files.landmark_json import parse_json
+    from ldisr.files.landmark_text import parse_pts, parse_table
+
+    if data.startswith(np.lib.format.MAGIC_PREFIX):
+        return list(_parse_npy(data))
+    text = data.decode(json.detect_encoding(data), "replace")
+    if "\0" in text:
+        return []
+    if text.lstrip().startswith(("[", "{")) and (suffix != ".pts" or ":" in text):
+        return parse_json(text)
+    if "n_points" in text[:1000] or (suffix == ".pts" and "x" not in text[:1000].lower()):
+        return parse_pts(text)
+    return parse_table(text)
+
+
+def _parse_npy(data: bytes) -> Array:
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    # Unlike np.load, a view of the bytes allocates nothing on the header's word.
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.kind not in "uif" or len(shape) not in (2, 3) or shape[-1] not in (2, 3):
+        raise ValueError(
+            f"holds {dtype} of shape {shape}; expected (N, 2) or (faces, N, 2) numbers"
+        )
+    points: Array = np.ndarray(shape, dtype, data, stream.tell(), order="F" if fortran else "C")
+    return points.reshape(-1, *shape[-2:])[..., :2]
+
+
+def write_landmarks(path: PathLike, landmarks: Any) -> None:
+    """Write landmarks, atomically, in the format that the extension names.
+
+    Parameters
+    ----------
+    path : str or path
+        Ends in `.pts`, `.ljson`, `.csv`, `.json` or `.npy`.
+    landmarks : (N, 2) array or Face, or a sequence of them
+    """
+    suffix = PurePath(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path}: the name gives no format; expected {', '.join(SUFFIXES)}")
+    if isinstance(landmarks, list | tuple):
+        landmarks = [getattr(face, "landmarks", face) for face in landmarks]
+    points = as_array(getattr(landmarks, "landmarks", landmarks), "landmarks")
+    if points.ndim not in (2, 3) or points.shape[-1] not in (2, 3) or not points.size:
+        raise InputError(f"landmarks have shape {points.shape}; expected (N, 2) or (faces, N, 2)")
+    faces = points.reshape(-1, *points.shape[-2:])[..., :2]
+    if suffix == ".npy":
+        stream = io.BytesIO()
+        np.save(stream, faces[0] if len(faces) == 1 else faces)
+        write_bytes(path, stream.getvalue())
+    else:
+        write_bytes(path, _text(faces.astype(np.float64), suffix).encode())
+
+
+def listed(points: Array) -> list[list[float]]:
+    """Plain numbers with enough digits to give the same float32 back."""
+    return [[float(f"{x:.10g}"), float(f"{y:.10g}")] for x, y in points.tolist()]
+
+
+def _text(faces: Array, suffix: str) -> str:
+    import json
+
+    from ldisr.files.tables import CsvWriter
+
+    stream = io.StringIO(newline="")
+    if suffix == ".pts":
+        for face in faces:
+            rows = "".join(f"{x} {y}\n" for x, y in listed(face + 1))
+            stream.write(f"version: 1\nn_points: {len(face)}\n{{\n{rows}}}\n")
+    elif suffix == ".csv":
+        table = CsvWriter(stream, TABLE_COLUMNS)
+        for number, face in enumerate(faces):
+            for index, point in enumerate(listed(face)):
+                table.write([number, index, *point])
+    else:
+        document = _menpo_document(faces) if suffix == ".ljson" else _plain_document(faces)
+        stream.write(json.dumps(document).replace("NaN", "null") + "\n")
+    return stream.getvalue()
+
+
+def _plain_document(faces: Array) -> dict[str, Any]:
+    return {"faces": [{"landmarks": listed(face)} for face in faces]}
+
+
+def _menpo_document(faces: Array) -> dict[str, Any]:
+    groups = {
+        f"LJSON_{number}" if number else "LJSON": {
+            "labels": [{"label": "all", "mask": list(range(len(face)))}],
+            "landmarks": {"connectivity": [], "points": listed(face[:, ::-1])},
+        }
+        for number, face in enumerate(faces)
+    }
+    return {"version": 3, "groups": groups}
