@@ -15,7 +15,8 @@ endif
 libm = meson.get_compiler('c').find_library('m', required: false)
 fs = import('fs')
 
-foreach binding : ['kernels', 'faces', 'lighting', 'rendering', 'recognition', 'tracking', 'capi']
+foreach binding : ['kernels', 'faces', 'lighting', 'rendering', 'recognition', 'tracking', 'capi',
+                   'training']
   foreach instruction_set, isa_args : flags
     if instruction_set in get_option('instruction_sets') and fs.exists('bindings' / binding + '.pyx')
       name = binding + '_' + instruction_set

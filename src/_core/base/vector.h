@@ -57,28 +57,41 @@ static inline float sum8(f32x8 a) {
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
 }
 
-/* Dot products of `count` bytes (a multiple of 32) in 0..127 with four consecutive signed rows. */
-static inline void dot_bytes4(const uint8_t *x, const int8_t *rows, int count, int32_t *out) {
+/* Adds `count` bytes in 0..127 times a (count / 4, 32, 4) matrix to 32 sums. */
+static inline void add_dense32(const uint8_t *x, const int8_t *weights, int count, int32_t *sums) {
 #if defined(__AVX2__)
-    __m256i sum[4] = {{0}}, ones = _mm256_set1_epi16(1);
-    for (int i = 0; i < count; i += 32) {
-        __m256i values = _mm256_loadu_si256((const __m256i *)(x + i));
+    __m256i sum[4], ones = _mm256_set1_epi16(1);
+    for (int r = 0; r < 4; r++) sum[r] = _mm256_loadu_si256((const __m256i *)sums + r);
+    for (int i = 0; i < count; i += 4, weights += 128) {
+        int32_t four;
+        memcpy(&four, x + i, 4);
         for (int r = 0; r < 4; r++) {
-            __m256i row = _mm256_loadu_si256((const __m256i *)(rows + r * count + i));
-            sum[r] = _mm256_add_epi32(
-                sum[r], _mm256_madd_epi16(_mm256_maddubs_epi16(values, row), ones));
+            __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(four),
+                                                 _mm256_loadu_si256((const __m256i *)weights + r));
+            sum[r] = _mm256_add_epi32(sum[r], _mm256_madd_epi16(pairs, ones));
         }
     }
-    __m256i all = _mm256_hadd_epi32(_mm256_hadd_epi32(sum[0], sum[1]),
-                                    _mm256_hadd_epi32(sum[2], sum[3]));
-    _mm_storeu_si128((__m128i *)out,
-                     _mm_add_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1)));
+    for (int r = 0; r < 4; r++) _mm256_storeu_si256((__m256i *)sums + r, sum[r]);
 #else
-    int32_t sum[4] = {0};
-    for (int i = 0; i < count; i++)
-        for (int r = 0; r < 4; r++)
-            sum[r] += (int16_t)x[i] * (int16_t)rows[r * count + i];
-    memcpy(out, sum, sizeof sum);
+    /* Two products fit in 16 bits, which is the width that multiplies fast everywhere. */
+    typedef int16_t i16x8 __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint16_t u16x8 __attribute__((vector_size(16)));
+    typedef int32_t i32x4 __attribute__((vector_size(16), aligned(4), may_alias));
+    typedef uint32_t u32x4 __attribute__((vector_size(16)));
+    i32x4 sum[8];
+    memcpy(sum, sums, sizeof sum);
+    for (int i = 0; i < count; i += 4, weights += 128) {
+        int32_t four;
+        memcpy(&four, x + i, 4);
+        i16x8 values = (i16x8)(i32x4){four, four, four, four};
+        for (int r = 0; r < 8; r++) {
+            i16x8 row = ((const i16x8 *)weights)[r];
+            i16x8 pairs = ((i16x8)((u16x8)row << 8) >> 8) * (values & 255)
+                        + (row >> 8) * (values >> 8);
+            sum[r] += ((i32x4)((u32x4)pairs << 16) >> 16) + ((i32x4)pairs >> 16);
+        }
+    }
+    memcpy(sums, sum, sizeof sum);
 #endif
 }
 

@@ -16,7 +16,7 @@ cdef extern from "base/vector.h" nogil:
     f32x8 load8(const float* p)
     void store8(float* p, f32x8 a)
     float sum8(f32x8 a)
-    void dot_bytes4(const uint8_t* x, const int8_t* rows, int count, int32_t* out)
+    void add_dense32(const uint8_t* x, const int8_t* weights, int count, int32_t* sums)
 
 
 cdef inline float dot(const float* a, const float* b, Py_ssize_t count) noexcept nogil:

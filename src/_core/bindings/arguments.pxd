@@ -5,6 +5,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport PyObject
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 from _core.base.image cimport FLOAT32, UINT8, UINT16, Image
 from _core.base.scratch cimport Scratch, free_scratch, rewound
@@ -55,6 +56,16 @@ cdef inline float* floats_of(object array) except? NULL:
 
 cdef inline int* ints_of(object array) except? NULL:
     return <int*>data_of(array, cnp.NPY_INT32)
+
+
+cdef inline object copy_of(const float* values, tuple shape):
+    cdef cnp.npy_intp[4] lengths
+    cdef int i
+    for i in range(len(shape)):
+        lengths[i] = shape[i]
+    array = cnp.PyArray_EMPTY(len(shape), lengths, cnp.NPY_FLOAT32, False)
+    memcpy(cnp.PyArray_DATA(array), values, cnp.PyArray_NBYTES(array))
+    return array
 
 
 cdef inline int checked(int status) except -1:

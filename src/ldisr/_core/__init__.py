@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ldisr._core.cpu import has_avx2
 
-MODULES = ("kernels", "faces", "lighting", "rendering", "recognition", "tracking", "capi")
+MODULES = ("kernels", "faces", "lighting", "rendering", "recognition", "tracking", "capi", "training")
 
 #: The builds that this processor can run, slowest first.
 INSTRUCTION_SETS = tuple(
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from ldisr._core import recognition as recognition
     from ldisr._core import rendering as rendering
     from ldisr._core import tracking as tracking
+    from ldisr._core import training as training
 else:
 
     def __getattr__(name: str) -> ModuleType:

@@ -4,21 +4,91 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ldisr.alignment.face import Face
-from ldisr.arrays import Floats
-from ldisr.errors import NoFaceError
+from ldisr import _core
+from ldisr.alignment import schemes
+from ldisr.alignment.finding import find_faces
+from ldisr.arrays import Array, Floats, as_array
+from ldisr.errors import InputError, NoFaceError
 from ldisr.frames import Frame
+from ldisr.geometry import ibug
 from ldisr.model import Model
 
-#: One (N, 2) array or `Face`, or a sequence of them.
+#: One (N, 2) array, `Face` or `Track`, or a sequence of them.
 LandmarksLike: TypeAlias = Any
+
+#: The correlation with the mean shape: above 0.8 even in profile, near 0 with x and y swapped.
+_LEAST_RESEMBLANCE = 0.6
 
 
 def resolve_landmarks(
     frame: Frame, landmarks: LandmarksLike, model: Model, *, every_face: bool
 ) -> list[Floats]:
-    if landmarks is None:
-        raise NoFaceError("no face found")
-    if isinstance(landmarks, Face):
-        return [landmarks.landmarks]
-    return [np.ascontiguousarray(landmarks, np.float32)]
+    """The points of each face, largest first, or of the largest alone. Never empty."""
+    given = find_faces(frame, model=model) if landmarks is None else landmarks
+    faces = [_converted(frame, points, model) for points in _split(given)]
+    if not faces:
+        rows, columns = frame.pixels.shape[:2]
+        raise NoFaceError(
+            f"no face found in the {columns}×{rows} image"
+            if landmarks is None
+            else "landmarks is empty; expected the points of at least one face"
+        )
+    if len(faces) > 1:
+        faces.sort(key=lambda points: -np.ptp(points, axis=0).prod())
+    return faces if every_face else faces[:1]
+
+
+def _split(landmarks: LandmarksLike) -> list[Array]:
+    landmarks = getattr(landmarks, "landmarks", landmarks)
+    if isinstance(landmarks, list | tuple):
+        parts = [as_array(getattr(item, "landmarks", item), "landmarks") for item in landmarks]
+        if all(part.ndim == 2 for part in parts):
+            return parts
+    array = as_array(landmarks, "landmarks")
+    return list(array) if array.ndim == 3 else [array]
+
+
+def _converted(frame: Frame, given: Array, model: Model) -> Floats:
+    mean_shape = model.shape.mean_shape
+    if given.ndim != 2 or given.shape[1] not in (2, 3):
+        raise InputError(f"landmarks have shape {given.shape}; expected ({len(mean_shape)}, 2)")
+    if given.dtype != np.float32:
+        # Values past float32 become infinite, and are refused as such.
+        with np.errstate(over="ignore"):
+            given = given.astype(np.float32)
+    points = np.array(given[:, :2], order="C")
+    if len(points) == len(mean_shape):
+        return _checked(frame, points, mean_shape)
+    if len(mean_shape) != ibug.COUNT:
+        raise InputError(f"{len(points)} landmarks; expected the model's {len(mean_shape)}")
+    if len(points) in schemes.MEDIAPIPE_COUNTS:
+        return _checked(frame, schemes.from_mediapipe(points), mean_shape)
+    if len(points) == schemes.DETECTOR_COUNT:
+        _checked(frame, points, schemes.five_points(mean_shape))
+        return schemes.from_five_points(frame, points, model.shape)
+    raise InputError(
+        f"{len(points)} landmarks; expected 68 (iBUG, dlib), 468 or 478 (MediaPipe), "
+        "or 5 (YuNet, RetinaFace)"
+    )
+
+
+def _checked(frame: Frame, points: Floats, usual: Floats) -> Floats:
+    """Refuses points that plainly do not belong to the image."""
+    rows, columns = frame.pixels.shape[:2]
+    finite, (x, y, width, height), resemblance = _core.faces.survey(points, usual)
+    if not finite:
+        raise InputError("landmarks hold NaN or infinity; expected finite pixel coordinates")
+    if min(x, y) >= -1 and max(x + width, y + height) <= 2:
+        problem = "look normalised to 0 to 1; multiply them by the width and height of"
+    elif x > columns or y > rows or x + width < 0 or y + height < 0:
+        problem = "lie outside"
+    elif max(width, height) > 8 * max(rows, columns):
+        problem = "are far larger than"
+    elif max(width, height) < 2 or not resemblance > _LEAST_RESEMBLANCE:
+        problem = "do not form a face; expected (x, y) points, in their scheme's order, in"
+    else:
+        return points
+    raise InputError(
+        f"landmarks from ({x:.4g}, {y:.4g}) to ({x + width:.4g}, {y + height:.4g}) {problem} "
+        f"the {columns}×{rows} image"
+    )

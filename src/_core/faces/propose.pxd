@@ -1,0 +1,111 @@
+"""The detector's first step: a tiny network slides over every scale and names likely places."""
+
+from libc.math cimport exp2f, sqrtf
+from libc.stdlib cimport qsort
+
+from _core.base.plane cimport Box
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch, take, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.faces.network cimport Network, Tensor, run_network
+from _core.faces.pyramid cimport Pyramid, Similarity, sample_crop
+
+cdef enum:
+    PROPOSER_WINDOW = 16
+    PROPOSER_STRIDE = 4
+    # A face of this many samples, give or take a quarter of an octave, belongs to a scale.
+    PROPOSER_FACE = 15
+    _BAND_CELLS = 2500
+
+cdef struct Candidate:
+    float score, x, y, size
+
+cdef struct Candidates:
+    Candidate* items
+    Py_ssize_t count, capacity
+
+
+cdef inline void compress_tones(float* values, Py_ssize_t count) noexcept nogil:
+    """A fourth root, so that a face in shadow has nearly the contrast of one in the light."""
+    cdef Py_ssize_t i
+    for i in range(count):
+        values[i] = 4 * sqrtf(sqrtf(values[i] + <float>0.01)) - 3
+
+
+cdef inline Status propose(const Network* network, const Pyramid* pyramid, Box region,
+                           float min_size, float max_size, Candidates* found,
+                           Scratch* scratch) noexcept nogil:
+    """Places of faces centred in `region`, best first. They stay in `scratch`."""
+    cdef float root2 = 1.4142135, size = min_size * <float>1.15
+    cdef float cell = PROPOSER_STRIDE * size / PROPOSER_FACE
+    # No photo has more faces; the cap bounds the time spent on a hostile texture.
+    cdef Py_ssize_t limit = 32 + <Py_ssize_t>(region.width / cell * region.height / cell / 16)
+    found[0] = Candidates(<Candidate*>take(scratch, 2 * limit * sizeof(Candidate)), 0, 2 * limit)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    while True:
+        if _scan(network, pyramid, region, size / PROPOSER_FACE, found, scratch) != OK:
+            return OUT_OF_MEMORY
+        if not size * <float>1.2 < max_size:
+            break
+        size *= root2
+    _keep_best(found)
+    return OK
+
+
+cdef inline Status _scan(const Network* network, const Pyramid* pyramid, Box region, float step,
+                         Candidates* found, Scratch* scratch) noexcept nogil:
+    cdef float cell = PROPOSER_STRIDE * step, margin = <float>0.5 * (PROPOSER_WINDOW - 1) * step
+    cdef int columns = <int>(region.width / cell) + 1, rows = <int>(region.height / cell) + 1
+    cdef float left = region.x + (region.width - (columns - 1) * cell) / 2
+    cdef float top = region.y + (region.height - (rows - 1) * cell) / 2
+    # Bands of rows keep the layers in the cache, and memory small on a large image.
+    cdef int band = max(16, _BAND_CELLS // columns), row = 0, mark = scratch.used
+    cdef Tensor tensor
+    while row < rows:
+        tensor = Tensor(NULL, (columns - 1) * PROPOSER_STRIDE + PROPOSER_WINDOW,
+                        (min(band, rows - row) - 1) * PROPOSER_STRIDE + PROPOSER_WINDOW, 1)
+        tensor.data = take_floats(scratch, tensor.width * tensor.height)
+        if scratch.failed:
+            return OUT_OF_MEMORY
+        sample_crop(pyramid, Similarity(step, 0, left - margin, top + row * cell - margin),
+                    tensor.width, tensor.height, tensor.data)
+        compress_tones(tensor.data, tensor.width * tensor.height)
+        tensor = run_network(network, tensor, scratch)
+        if scratch.failed:
+            return OUT_OF_MEMORY
+        _collect_peaks(tensor, left, top + row * cell, cell, step * PROPOSER_FACE, found)
+        scratch.used = mark
+        row += band
+    return OK
+
+
+cdef inline void _collect_peaks(Tensor scores, float left, float top, float cell, float size,
+                                Candidates* found) noexcept nogil:
+    """A cell holds a score, an offset in face sizes and a change of size in octaves."""
+    cdef Py_ssize_t x, y, across = scores.channels, down = scores.width * across
+    cdef const float* at
+    for y in range(scores.height):
+        for x in range(scores.width):
+            at = scores.data + y * down + x * across
+            if (not at[0] > 0
+                    or (x > 0 and at[-across] > at[0]) or (y > 0 and at[-down] > at[0])
+                    or (x + 1 < scores.width and at[across] > at[0])
+                    or (y + 1 < scores.height and at[down] > at[0])):
+                continue
+            if found.count == found.capacity:
+                _keep_best(found)
+            found.items[found.count] = Candidate(
+                at[0], left + x * cell + clamp(at[1], -1, 1) * size,
+                top + y * cell + clamp(at[2], -1, 1) * size, size * exp2f(clamp(at[3], -1, 1)))
+            found.count += 1
+
+
+cdef inline void _keep_best(Candidates* found) noexcept nogil:
+    qsort(found.items, found.count, sizeof(Candidate), _by_score)
+    found.count = min(found.count, found.capacity // 2)
+
+
+cdef inline int _by_score(const void* a, const void* b) noexcept nogil:
+    cdef float first = (<const Candidate*>a).score, second = (<const Candidate*>b).score
+    return (first < second) - (first > second)

@@ -1,0 +1,227 @@
+"""The Active Shape Model's search.
+
+Each stage aligns the image to the current shape and describes it around some of the points, the
+anchors. A small expert per anchor reads its patch; a shared layer pools the experts and moves the
+shape along the modes of the point distribution model. Stages run from coarse to fine. One more
+stage of the same kind, the judge, moves nothing and says whether the result is a face well fitted.
+"""
+
+from libc.math cimport expf, fabsf
+from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.string cimport memset
+
+from _core.base.image cimport Image
+from _core.base.plane cimport Box, bounding_box
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch, take, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport add_dense32, dot
+from _core.faces.descriptor cimport (
+    DESCRIPTOR_SIZE, MAX_CROP_SIDE, PATCH_RADIUS, Orientations, describe, sum_orientations,
+)
+from _core.faces.pyramid cimport Pyramid, Similarity, build_pyramid, sample_crop, scale_of, zoomed
+
+cdef enum:
+    EXPERT_UNITS = 32
+    POOLED_UNITS = 128
+    MAX_ANCHORS = 128
+
+cdef struct Stage:
+    int face_size, anchor_count, mode_count
+
+cdef struct ShapeModel:
+    # The arrays of `model.shape.ShapeModel`. `stage_count` leaves out the judge, which is last.
+    int point_count, mode_count, stage_count
+    const float* mean_shape
+    const float* modes
+    const float* pose_solver
+    const int* anchors
+    const Stage* stages
+    const int8_t* expert_weights
+    const float* expert_scales
+    const float* expert_biases
+    const int8_t* pooling_weights
+    const float* pooling_scales
+    const float* pooling_biases
+    const float* output_weights
+    const float* output_biases
+    const float* retention
+
+
+cdef inline Similarity face_frame(const ShapeModel* model, const float* points) noexcept nogil:
+    """The similarity that brings the mean shape, which is centred and of size 1, onto `points`."""
+    cdef float a = 0, b = 0, x = 0, y = 0, norm = 0, u, v, p, q
+    cdef int i, count = model.point_count
+    for i in range(count):
+        u, v = model.mean_shape[2 * i], model.mean_shape[2 * i + 1]
+        p, q = points[2 * i] - points[0], points[2 * i + 1] - points[1]
+        a += u * p + v * q
+        b += u * q - v * p
+        x += p
+        y += q
+        norm += u * u + v * v
+    return Similarity(a / norm, b / norm, points[0] + x / count, points[1] + y / count)
+
+
+cdef inline void place_shape(const float* shape, int count, Similarity frame,
+                             float* points) noexcept nogil:
+    cdef int i
+    cdef Similarity at
+    for i in range(count):
+        at = zoomed(frame, 1, shape[2 * i], shape[2 * i + 1])
+        points[2 * i], points[2 * i + 1] = at.x, at.y
+
+
+cdef inline float _reach(const ShapeModel* model, int first_stage) noexcept nogil:
+    return <float>0.62 + <float>PATCH_RADIUS / model.stages[first_stage].face_size
+
+
+cdef inline Status face_pyramid(const ShapeModel* model, const Image* image, Similarity frame,
+                                int first_stage, Pyramid* pyramid, Scratch* scratch) noexcept nogil:
+    """All that a search from `frame` is likely to look at."""
+    cdef float size = scale_of(frame), coarsest = model.stages[first_stage].face_size
+    cdef float reach = _reach(model, first_stage) * size
+    return build_pyramid(image, Box(frame.x - reach, frame.y - reach, 2 * reach, 2 * reach),
+                         size / model.stages[model.stage_count - 1].face_size, size / coarsest,
+                         pyramid, scratch)
+
+
+cdef inline Status describe_shape(const ShapeModel* model, Stage stage, const Pyramid* pyramid,
+                                  const float* points, Similarity frame, float* shape,
+                                  uint8_t* descriptors, Scratch* scratch) noexcept nogil:
+    """`shape` becomes `points` within `frame`; `descriptors` is (anchors, DESCRIPTOR_SIZE)."""
+    cdef float area = frame.a * frame.a + frame.b * frame.b, x, y
+    cdef float[2 * MAX_ANCHORS] anchors
+    cdef int i, mark = scratch.used
+    for i in range(model.point_count):
+        x, y = points[2 * i] - frame.x, points[2 * i + 1] - frame.y
+        shape[2 * i] = clamp((frame.a * x + frame.b * y) / area, -4, 4)
+        shape[2 * i + 1] = clamp((frame.a * y - frame.b * x) / area, -4, 4)
+    for i in range(stage.anchor_count):
+        anchors[2 * i] = shape[2 * model.anchors[i]] * stage.face_size
+        anchors[2 * i + 1] = shape[2 * model.anchors[i] + 1] * stage.face_size
+
+    cdef Box box = bounding_box(anchors, stage.anchor_count)
+    cdef Orientations table
+    table.width = min(<int>box.width + 2 * PATCH_RADIUS + 3, MAX_CROP_SIDE)
+    table.height = min(<int>box.height + 2 * PATCH_RADIUS + 3, MAX_CROP_SIDE)
+    table.sums = take_floats(scratch, 8 * (table.width + 1) * (table.height + 1))
+    cdef float* crop = take_floats(scratch, (table.width + 2) * (table.height + 2))
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    cdef float left = box.x - PATCH_RADIUS, top = box.y - PATCH_RADIUS
+    cdef float step = <float>1 / stage.face_size
+    sample_crop(pyramid, zoomed(frame, step, (left - 1) * step, (top - 1) * step),
+                table.width + 2, table.height + 2, crop)
+    sum_orientations(crop, &table)
+    for i in range(stage.anchor_count):
+        describe(&table, anchors[2 * i] - left, anchors[2 * i + 1] - top,
+                 descriptors + i * DESCRIPTOR_SIZE)
+    scratch.used = mark
+    return OK
+
+
+cdef inline void _pool_experts(const ShapeModel* model, int stage, const uint8_t* descriptors,
+                               float* pooled) noexcept nogil:
+    cdef Py_ssize_t expert = 0, i, k
+    cdef int32_t[EXPERT_UNITS] sums
+    cdef int32_t[POOLED_UNITS] totals
+    cdef uint8_t[MAX_ANCHORS * EXPERT_UNITS] opinions
+    for i in range(stage):
+        expert += model.stages[i].anchor_count
+    cdef const float* scales = model.expert_scales + expert * EXPERT_UNITS
+    cdef const float* biases = model.expert_biases + expert * EXPERT_UNITS
+    for i in range(model.stages[stage].anchor_count):
+        memset(sums, 0, sizeof(sums))
+        add_dense32(descriptors + i * DESCRIPTOR_SIZE,
+                    model.expert_weights + (expert + i) * DESCRIPTOR_SIZE * EXPERT_UNITS,
+                    DESCRIPTOR_SIZE, sums)
+        for k in range(EXPERT_UNITS):
+            opinions[i * EXPERT_UNITS + k] = <uint8_t><int>clamp(
+                sums[k] * scales[k] + biases[k] + <float>0.5, 0, 127)
+        scales += EXPERT_UNITS
+        biases += EXPERT_UNITS
+    memset(totals, 0, sizeof(totals))
+    cdef const int8_t* weights = model.pooling_weights + expert * EXPERT_UNITS * POOLED_UNITS
+    for i in range(model.stages[stage].anchor_count):
+        for k in range(POOLED_UNITS // 32):
+            add_dense32(opinions + i * EXPERT_UNITS, weights, EXPERT_UNITS, totals + 32 * k)
+            weights += 32 * EXPERT_UNITS
+    scales = model.pooling_scales + stage * POOLED_UNITS
+    biases = model.pooling_biases + stage * POOLED_UNITS
+    for k in range(POOLED_UNITS):
+        pooled[k] = totals[k] * scales[k] + biases[k]
+    # Half of the units stay linear, as most of a small correction is.
+    for k in range(POOLED_UNITS // 2):
+        pooled[k] = max(pooled[k], <float>0)
+
+
+cdef inline float _output(const ShapeModel* model, int stage, int mode,
+                          const float* pooled) noexcept nogil:
+    cdef Py_ssize_t row = stage * model.mode_count + mode
+    return (dot(model.output_weights + row * POOLED_UNITS, pooled, POOLED_UNITS)
+            + model.output_biases[row])
+
+
+cdef inline Status run_stage(const ShapeModel* model, int stage, const Pyramid* pyramid,
+                             float* points, float* verdict, Scratch* scratch) noexcept nogil:
+    """Moves `points`, or for the judge sets `verdict` to the log-odds of a sound fit."""
+    cdef int i, k, length = 2 * model.point_count, mark = scratch.used
+    cdef float* shape = take_floats(scratch, 2 * length)
+    cdef uint8_t* descriptors = <uint8_t*>take(scratch, MAX_ANCHORS * DESCRIPTOR_SIZE)
+    cdef Similarity frame = face_frame(model, points)
+    if scratch.failed or describe_shape(model, model.stages[stage], pyramid, points, frame, shape,
+                                        descriptors, scratch) != OK:
+        return OUT_OF_MEMORY
+    scratch.used = mark
+    cdef float[POOLED_UNITS] pooled
+    _pool_experts(model, stage, descriptors, pooled)
+    if stage == model.stage_count:
+        verdict[0] = _output(model, stage, 0, pooled)
+        return OK
+
+    cdef float* moved = shape + length
+    cdef const float* mode
+    cdef float weight
+    for i in range(length):
+        moved[i] = model.mean_shape[i]
+        shape[i] -= model.mean_shape[i]
+    for k in range(model.stages[stage].mode_count):
+        mode = model.modes + k * length
+        weight = (model.retention[stage * model.mode_count + k] * dot(mode, shape, length)
+                  + _output(model, stage, k, pooled))
+        for i in range(length):
+            moved[i] += weight * mode[i]
+    place_shape(moved, model.point_count, frame, points)
+    return OK
+
+
+cdef inline Status search(const ShapeModel* model, const Image* image, int first_stage,
+                          float* points, float* verdict, Scratch* scratch) noexcept nogil:
+    """Refine `points` from `first_stage` on. `verdict` is the judge's log-odds."""
+    cdef int stage, mark = scratch.used
+    cdef Pyramid pyramid
+    cdef Similarity start = face_frame(model, points), frame
+    if face_pyramid(model, image, start, first_stage, &pyramid, scratch) != OK:
+        return OUT_OF_MEMORY
+    for stage in range(first_stage, model.stage_count + 1):
+        frame = face_frame(model, points)
+        if _strayed(start, frame, _reach(model, first_stage)):
+            scratch.used, start, first_stage = mark, frame, stage
+            if face_pyramid(model, image, frame, stage, &pyramid, scratch) != OK:
+                return OUT_OF_MEMORY
+        if run_stage(model, stage, &pyramid, points, verdict, scratch) != OK:
+            return OUT_OF_MEMORY
+    scratch.used = mark
+    return OK
+
+
+cdef inline bint _strayed(Similarity start, Similarity frame, float reach) noexcept nogil:
+    """Whether the shape has left the region, or the detail, that its pyramid was built for."""
+    cdef float size = scale_of(start), growth = scale_of(frame) / size
+    cdef float shift = max(fabsf(frame.x - start.x), fabsf(frame.y - start.y)) / size
+    return growth < <float>0.7 or shift + <float>0.62 * growth > reach
+
+
+cdef inline float confidence_of(float verdict) noexcept nogil:
+    return 1 / (1 + expf(-clamp(verdict, -30, 30)))

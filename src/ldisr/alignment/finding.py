@@ -1,0 +1,90 @@
+"""Faces in a whole image, and landmarks in a box."""
+
+import math
+from collections.abc import Sequence
+
+from ldisr import _core
+from ldisr.alignment.face import Face, Pose
+from ldisr.arrays import Array, as_array
+from ldisr.errors import InputError
+from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.model.model import Model, resolve_model
+
+SMALLEST_FACE = 16
+MAX_FACES = 4096
+
+
+def find_faces(
+    image: ImageLike,
+    *,
+    min_size: float | None = None,
+    channel_order: ChannelOrder = "rgb",
+    model: Model | None = None,
+) -> list[Face]:
+    """Find every face in an image, with its landmarks.
+
+    Parameters
+    ----------
+    image : array
+        (H, W), (H, W, 3) or (H, W, 4), in uint8, uint16 or float32.
+    min_size : float, optional
+        The width in pixels of the smallest face sought, at least 16. Halving it takes four times
+        as long. By default it is 40 for 640×480 and a sixteenth of √(W·H) above that, and the
+        search goes on down to a third of this if it finds no face, or a small one.
+
+    Returns
+    -------
+    list of Face
+        Largest first; empty if there is none.
+
+    Examples
+    --------
+    >>> face = ldisr.find_faces(image)[0]
+    >>> face.landmarks.shape
+    (68, 2)
+    """
+    frame, model = checked_frame(image, channel_order), resolve_model(model)
+    if min_size is not None and not SMALLEST_FACE <= min_size < math.inf:
+        raise InputError(f"min_size is {min_size}; expected at least {SMALLEST_FACE} pixels")
+    found = _core.faces.find(model.detector, model.shape, frame, min_size or 0, MAX_FACES)
+    faces = [Face(points, box, confidence, Pose(*pose)) for points, box, confidence, pose in found]
+    return sorted(faces, key=lambda face: -face.box[2] * face.box[3])
+
+
+def fit_landmarks(
+    image: ImageLike,
+    box: Sequence[float] | Array,
+    *,
+    channel_order: ChannelOrder = "rgb",
+    model: Model | None = None,
+) -> Face:
+    """Fit the landmarks of the face in a box.
+
+    Parameters
+    ----------
+    image : array
+        (H, W), (H, W, 3) or (H, W, 4), in uint8, uint16 or float32.
+    box : (x, y, width, height)
+        In pixels, from any detector. It may be loose or tight, and partly outside the image.
+
+    Returns
+    -------
+    Face
+        Its `confidence` is below 0.5 if the box holds no face or the fit failed.
+    """
+    frame, model = checked_frame(image, channel_order), resolve_model(model)
+    numbers = as_array(box, "box")
+    if numbers.shape != (4,):
+        raise InputError(f"box has shape {numbers.shape}; expected (x, y, width, height)")
+    x, y, width, height = numbers.tolist()
+    rows, columns = frame.pixels.shape[:2]
+    most = 16 * max(rows, columns)
+    if not (2 <= width <= most and 2 <= height <= most):
+        raise InputError(
+            f"box is {width:g}×{height:g}; expected (x, y, width, height) in pixels of the "
+            f"{columns}×{rows} image"
+        )
+    if not (-width < x < columns and -height < y < rows):
+        raise InputError(f"box at ({x:g}, {y:g}) lies outside the {columns}×{rows} image")
+    points, fitted, confidence, pose = _core.faces.fit_box(model.shape, frame, x, y, width, height)
+    return Face(points, fitted, confidence, Pose(*pose))

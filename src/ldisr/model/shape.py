@@ -1,0 +1,68 @@
+"""The Active Shape Model: a point distribution model and its learnt search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldisr.arrays import Array, Floats
+from ldisr.model.part import Part, array_field
+
+DESCRIPTOR_SIZE = 128
+EXPERT_UNITS = 32
+POOLED_UNITS = 128
+MAX_ANCHORS = 128
+MAX_POINTS = 2000
+MAX_STAGES = 32
+MAX_FACE_SIZE = 160
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeModel(Part):
+    """Fits the landmarks of one point scheme.
+
+    A shape is `mean_shape` plus a sum of the orthonormal `modes`, the first four of which move,
+    turn and scale it. A row of `stages` gives the face's size in that stage's crop and how many of
+    the first `anchors` and `modes` it uses. The last stage is the judge, whose first output is the
+    log-odds of a sound fit. The stages' experts, one an anchor, follow each other. Byte matrices
+    are stored in blocks of (inputs / 4, 32 outputs, 4).
+    """
+
+    mean_shape: Floats = array_field("float32", "points", 2)
+    modes: Floats = array_field("float32", "modes", "points", 2)
+    pose_solver: Floats = array_field("float32", 3, "points")
+    anchors: Array = array_field("int32", "anchors")
+    stages: Array = array_field("int32", "stages", 3)
+    expert_weights: Array = array_field("int8", "experts", DESCRIPTOR_SIZE // 4, EXPERT_UNITS, 4)
+    expert_scales: Floats = array_field("float32", "experts", EXPERT_UNITS)
+    expert_biases: Floats = array_field("float32", "experts", EXPERT_UNITS)
+    pooling_weights: Array = array_field(
+        "int8", "experts", POOLED_UNITS // 32, EXPERT_UNITS // 4, 32, 4
+    )
+    pooling_scales: Floats = array_field("float32", "stages", POOLED_UNITS)
+    pooling_biases: Floats = array_field("float32", "stages", POOLED_UNITS)
+    output_weights: Floats = array_field("float32", "stages", "modes", POOLED_UNITS)
+    output_biases: Floats = array_field("float32", "stages", "modes")
+    #: How much of the current shape's weight on a mode a stage keeps.
+    retention: Floats = array_field("float32", "stages", "modes")
+
+    def check(self) -> None:
+        points = len(self.mean_shape)
+        self.require(3 <= points <= MAX_POINTS, f"{points} points; expected 3 to {MAX_POINTS}")
+        self.require(
+            np.allclose(self.mean_shape.mean(0), 0, atol=1e-3)
+            and 0.5 < np.ptp(self.mean_shape, axis=0).mean() < 2,
+            "the mean shape is not centred and of size 1",
+        )
+        self.require(2 <= len(self.stages) <= MAX_STAGES, f"expected 2 to {MAX_STAGES} stages")
+        self.require(
+            np.all((self.anchors >= 0) & (self.anchors < points)), "an anchor is not a point"
+        )
+        most = (MAX_FACE_SIZE, min(len(self.anchors), MAX_ANCHORS), len(self.modes))
+        self.require(
+            np.all((self.stages >= (8, 1, 1)) & (self.stages <= most)),
+            f"a stage's size, anchors or modes exceed {most}",
+        )
+        self.require(
+            self.stages[:, 1].sum() == len(self.expert_weights),
+            "the experts do not match the stages' anchors",
+        )

@@ -1,0 +1,1 @@
+def random_relighter(model): return None
