@@ -1,0 +1,117 @@
+"""A bank of Kalman filters."""
+
+import threading
+from math import inf
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ldisr import _core
+from ldisr.errors import InputError
+from ldisr.kernels.arguments import contiguous, frozen, numbers
+
+_STATE_ROWS = 5
+
+
+class KalmanBank:
+    """Filters a stream of measurements, each parameter on its own.
+
+    A parameter's first measurement starts its filter; until then its position is NaN.
+
+    Parameters
+    ----------
+    order : (N,) array of 0 or 1
+        0 for constant position, 1 for constant velocity.
+    process_noise : float or (N,) array
+        The variance q gained in one unit of time: by the position at order 0, where Q = q·dt,
+        and by the velocity at order 1, where Q = q·[[dt³/3, dt²/2], [dt²/2, dt]].
+    measurement_noise : float or (N,) array
+        The variance of a measurement.
+
+    Examples
+    --------
+    >>> bank = KalmanBank([0, 1], process_noise=0.01, measurement_noise=1.0)
+    >>> bank.update([3.0, 5.0])
+    array([3., 5.])
+    """
+
+    def __init__(
+        self, order: ArrayLike, process_noise: ArrayLike, measurement_noise: ArrayLike
+    ) -> None:
+        given = {
+            "order": order,
+            "process_noise": process_noise,
+            "measurement_noise": measurement_noise,
+        }
+        arrays = {name: numbers(value, name) for name, value in given.items()}
+        count = next((len(array) for array in arrays.values() if array.ndim), 1)
+        for name, array in arrays.items():
+            if array.shape not in ((), (count,)):
+                raise InputError(f"{name} has shape {array.shape}; expected ({count},) or a number")
+            if name == "order":
+                valid, expected = (array == 0) | (array == 1), "0 or 1"
+            else:
+                valid, expected = (array >= 0) & (array < inf), "finite variances of 0 or more"
+            if not valid.all():
+                raise InputError(f"{name} holds {array[~valid][0]}; expected {expected}")
+        orders, process, measured = (np.broadcast_to(array, count) for array in arrays.values())
+        # In the order of the core's struct.
+        self._arrays = (
+            frozen(orders, np.int32),
+            frozen(process, np.float64),
+            frozen(measured, np.float64),
+            np.empty((_STATE_ROWS, count)),
+        )
+        self._lock = threading.Lock()
+        self.reset()
+
+    def update(
+        self, measurement: ArrayLike, dt: float = 1.0, *, noise_scale: float = 1.0
+    ) -> NDArray[np.float64]:
+        """Advance the filters and take in a measurement.
+
+        Parameters
+        ----------
+        measurement : (N,) array
+            NaN or infinity marks a missing value, whose filter only predicts.
+        dt : float
+            The time since the last update.
+        noise_scale : float
+            Multiplies `measurement_noise` for this call, to distrust a poor measurement.
+
+        Returns
+        -------
+        (N,) ndarray of float64
+            The filtered positions, in a new array.
+        """
+        if not 0 <= dt < inf:
+            raise InputError(f"dt is {dt}; expected a finite time of 0 or more")
+        if not noise_scale >= 0:
+            raise InputError(f"noise_scale is {noise_scale}; expected 0 or more")
+        values, shape = numbers(measurement, "measurement"), self._arrays[0].shape
+        if values.shape != shape and (values.ndim or shape != (1,)):
+            raise InputError(f"measurement has shape {values.shape}; expected {shape}")
+        with self._lock:
+            return _core.kernels.kalman_update(
+                self._arrays, contiguous(values, np.float64), dt, noise_scale
+            )
+
+    def predict(self, dt: float = 1.0) -> NDArray[np.float64]:
+        """The positions expected `dt` after the last update. The filters do not change."""
+        if not 0 <= dt < inf:
+            raise InputError(f"dt is {dt}; expected a finite time of 0 or more")
+        with self._lock:
+            return _core.kernels.kalman_predict(self._arrays, dt)
+
+    def reset(self) -> None:
+        """Forget all measurements."""
+        with self._lock:
+            _core.kernels.kalman_reset(self._arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            return type(self), self._arrays[:3], self._arrays[3].copy()
+
+    def __setstate__(self, state: NDArray[np.float64]) -> None:
+        self._arrays[3][...] = state

@@ -1,0 +1,120 @@
+"""The per-pixel multiply."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ldisr import _core
+from ldisr.arrays import Array
+from ldisr.errors import InputError, InputTypeError
+from ldisr.frames import ChannelOrder, Frame, ImageLike, YuvFrame, checked_frame, checked_pixels
+from ldisr.kernels.arguments import checked_out, contiguous, numbers, overlap
+
+_INTERLEAVED = ("rgb", "bgr", "rgba", "bgra")
+
+
+def apply_ratio(
+    image: ImageLike,
+    ratio: ArrayLike,
+    out: ImageLike = None,
+    *,
+    channel_order: ChannelOrder = "rgb",
+) -> Any:
+    """Multiply each pixel by its gain.
+
+    Integers are rounded to the nearest, ties to even, and saturate. Floats are not clipped.
+    Alpha is left alone. A negative gain counts as 0, and NaN as 1.
+
+    Parameters
+    ----------
+    image : array or YuvFrame
+        Grey or with 3 or 4 channels; uint8, uint16 or float32; any strides.
+    ratio : (H, W) or (H, W, 3) array of float32
+        One gain a pixel, or one for each colour in the image's own order.
+    out : array or YuvFrame, optional
+        Receives the result. It may be `image`.
+    channel_order : {"rgb", "bgr", "nv12", "i420"}
+        In a YUV frame, luma is scaled about its black level, and chroma about 128 by the mean
+        gain of its 2×2 block.
+
+    Returns
+    -------
+    ndarray or YuvFrame
+        Of the image's shape and type.
+
+    Examples
+    --------
+    >>> apply_ratio(np.array([[100, 200]], np.uint8), np.full((1, 2), 1.5, np.float32))
+    array([[150, 255]], dtype=uint8)
+    """
+    if type(image) is YuvFrame or channel_order not in _INTERLEAVED:
+        return _apply_to_yuv(image, ratio, out, channel_order)
+    pixels = checked_pixels(image)
+    gains = _checked_gains(ratio, pixels.shape)
+    if out is None:
+        target = np.empty_like(pixels, order="C" if 0 in pixels.strides else "K")
+    else:
+        target = checked_out(out, pixels.dtype, pixels.shape)
+        if _clobbers(target, pixels):
+            pixels = pixels.copy()
+        if overlap(target, gains):
+            gains = gains.copy()
+    _core.kernels.apply_ratio(Frame(pixels), gains, Frame(target))
+    return target
+
+
+def _apply_to_yuv(image: ImageLike, ratio: ArrayLike, out: ImageLike, channel_order: str) -> Any:
+    frame = checked_frame(image, channel_order)
+    planes = _planes(frame)
+    gains = _checked_gains(ratio, frame.pixels.shape)
+    if type(image) is not YuvFrame:
+        whole = checked_pixels(image)
+        out = np.empty(whole.shape, np.uint8) if out is None else out
+        out = checked_out(out, whole.dtype, whole.shape)
+    elif out is None:
+        y, u, v = (np.empty(plane.shape, np.uint8) for plane in planes)
+        out = YuvFrame(y, u, v, image.full_range)
+    elif type(out) is not YuvFrame:
+        raise InputTypeError(f"out is a {type(out).__name__}; expected a YuvFrame, like the image")
+    elif out.full_range != image.full_range:
+        raise InputError(f"out has full_range={out.full_range}; expected the image's range")
+    target = checked_frame(out, channel_order, "out")
+    written = _planes(target)
+    for plane, source in zip(written, planes, strict=True):
+        checked_out(plane, source.dtype, source.shape)
+    if any(
+        _clobbers(plane, source) if i == j else overlap(plane, source)
+        for i, plane in enumerate(written)
+        for j, source in enumerate(planes)
+    ):
+        y, u, v = (plane.copy() for plane in planes)
+        frame = frame._replace(pixels=y, u=u, v=v)
+    if any(overlap(plane, gains) for plane in written):
+        gains = gains.copy()
+    _core.kernels.apply_ratio(frame, gains, target)
+    return out
+
+
+def _planes(frame: Frame) -> list[Array]:
+    return [plane for plane in (frame.pixels, frame.u, frame.v) if plane is not None]
+
+
+def _clobbers(target: Array, source: Array) -> bool:
+    """Whether writing a pixel could change another that is still to be read."""
+    if target is source or not overlap(target, source):
+        return False
+    return target.strides != source.strides or target.ctypes.data != source.ctypes.data
+
+
+def _checked_gains(ratio: ArrayLike, shape: tuple[int, ...]) -> Array:
+    gains = numbers(ratio, "ratio")
+    size = shape[:2]
+    if gains.shape != size:
+        coloured = shape[2:] in ((3,), (4,))
+        if gains.shape != (*size, 1) and not (coloured and gains.shape == (*size, 3)):
+            expected = f"{size} or {(*size, 3)}" if coloured else size
+            raise InputError(f"ratio has shape {gains.shape}; expected {expected}")
+    if gains.dtype == np.float32 and gains.flags.aligned:
+        return gains
+    return contiguous(gains, np.float32)

@@ -1,0 +1,185 @@
+"""The piecewise-affine warp."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ldisr import _core
+from ldisr.arrays import Array, Floats
+from ldisr.errors import InputError, InputTypeError
+from ldisr.frames import MAX_PIXELS, MAX_SIDE, ImageLike, checked_pixels
+from ldisr.kernels.arguments import checked_out, contiguous, frozen, numbers, overlap
+
+
+class PiecewiseAffine:
+    """Warps images to a reference shape and back, one affine map for each triangle.
+
+    Sampling is bilinear, and an image's edge repeats beyond it. Triangles may be folded or flat:
+    where they overlap the last one wins, and one with a corner that is not finite is left out.
+    The object never changes, so threads may share it.
+
+    Parameters
+    ----------
+    reference_points : (N, 2) array
+        The mesh's (x, y) in the reference frame, with the top-left pixel's centre at (0, 0).
+    triangles : (T, 3) array of int
+        Indices into the points.
+    shape : (int, int)
+        The reference frame's height and width.
+
+    Examples
+    --------
+    >>> warp = PiecewiseAffine([(0, 0), (7, 0), (0, 7)], [(0, 1, 2)], (8, 8))
+    >>> warp.to_reference(np.ones((99, 99), np.uint8), [(5, 5), (90, 9), (9, 90)]).shape
+    (8, 8)
+    """
+
+    def __init__(
+        self, reference_points: ArrayLike, triangles: ArrayLike, shape: tuple[int, int]
+    ) -> None:
+        points = frozen(numbers(reference_points, "reference_points"), np.float32)
+        if points.ndim != 2 or points.shape[1] != 2:
+            raise InputError(f"reference_points has shape {points.shape}; expected (N, 2)")
+        if not np.isfinite(points).all():
+            raise InputError("reference_points holds NaN or infinity; expected finite points")
+        corners = _checked_triangles(triangles, len(points))
+        height, width = _checked_shape(shape)
+        labels = np.full((height, width), -1, np.int32)
+        _core.kernels.label_triangles(points, corners, labels)
+        self._mask = frozen(labels >= 0, bool)
+        # In the order that bindings/warp_view.pxd reads.
+        self._mesh = (points, corners, *_spans(labels), height, width)
+
+    @property
+    def reference_points(self) -> Floats:
+        """The (N, 2) points of the reference shape."""
+        return self._mesh[0]
+
+    @property
+    def triangles(self) -> NDArray[np.int32]:
+        """The (T, 3) indices of the triangles' corners."""
+        return self._mesh[1]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The reference frame's (H, W)."""
+        return self._mesh[4:]
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """(H, W), true where a pixel's centre is inside a triangle or on its edge."""
+        return self._mask
+
+    def to_reference(self, image: ImageLike, points: ArrayLike, out: ImageLike = None) -> Array:
+        """Sample `image`, where the mesh lies at `points`, into the reference frame.
+
+        Parameters
+        ----------
+        image : array
+            Grey or with 3 or 4 channels; uint8, uint16 or float32; any strides.
+        points : (N, 2) array
+            The (x, y) in `image` of each reference point.
+        out : array, optional
+            Receives the result.
+
+        Returns
+        -------
+        ndarray
+            The reference frame in the image's type and channels, zero outside `mask`.
+        """
+        pixels = checked_pixels(image)
+        shape = self._mesh[4:] + pixels.shape[2:]
+        if out is None:
+            target = np.empty(shape, pixels.dtype)
+        else:
+            target = checked_out(out, pixels.dtype, shape)
+            if overlap(pixels, target):
+                target[...] = self.to_reference(pixels, points)
+                return target
+        _core.kernels.warp_image(self, pixels, self._checked_points(points), target, True)
+        return target
+
+    def from_reference(self, texture: ImageLike, points: ArrayLike, out: ImageLike) -> Array:
+        """Draw `texture` into `out`, with the mesh at `points`.
+
+        Parameters
+        ----------
+        texture : array
+            An image of the reference frame's size.
+        points : (N, 2) array
+            The (x, y) in `out` of each reference point.
+        out : array
+            An image of any size, with the texture's type and channels.
+
+        Returns
+        -------
+        ndarray
+            `out`. Its pixels outside the mesh are not touched.
+        """
+        pixels = checked_pixels(texture, "texture")
+        if pixels.shape[:2] != self._mesh[4:]:
+            raise InputError(
+                f"texture has shape {pixels.shape}; expected the reference's {self.shape}"
+            )
+        target = checked_pixels(checked_out(out, pixels.dtype, None), "out")
+        if target.shape[2:] != pixels.shape[2:]:
+            raise InputError(
+                f"out has shape {target.shape}; expected the channels of the texture's "
+                f"{pixels.shape}"
+            )
+        if overlap(pixels, target):
+            pixels = pixels.copy()
+        _core.kernels.warp_image(self, pixels, self._checked_points(points), target, False)
+        return target
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reference_points, self.triangles, self.shape)
+
+    def _checked_points(self, points: ArrayLike) -> Floats:
+        array, shape = numbers(points, "points"), self._mesh[0].shape
+        if array.shape != shape:
+            raise InputError(f"points has shape {array.shape}; expected the reference's {shape}")
+        return contiguous(array, np.float32)
+
+
+def _checked_triangles(triangles: ArrayLike, point_count: int) -> NDArray[np.int32]:
+    corners = numbers(triangles, "triangles")
+    if corners.ndim != 2 or corners.shape[1] != 3 or not len(corners):
+        raise InputError(f"triangles has shape {corners.shape}; expected (T, 3) with T above 0")
+    if corners.dtype.kind not in "ui":
+        raise InputTypeError(f"triangles is {corners.dtype}; expected integer indices")
+    if corners.min() < 0 or corners.max() >= point_count:
+        raise InputError(
+            f"triangles has indices from {corners.min()} to {corners.max()}; "
+            f"expected 0 to {point_count - 1}"
+        )
+    return frozen(corners, np.int32)
+
+
+def _checked_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    try:
+        height, width = map(operator.index, shape)
+    except (TypeError, ValueError):
+        raise InputTypeError(f"shape is {shape!r}; expected two integers (H, W)") from None
+    if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE and height * width <= MAX_PIXELS):
+        raise InputError(
+            f"shape is {shape!r}; expected 1 to {MAX_SIDE:,} pixels a side "
+            f"and at most {MAX_PIXELS:,} in all"
+        )
+    return height, width
+
+
+def _spans(labels: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Each row's runs of one triangle as (start, stop, triangle), and each row's first run."""
+    height, width = labels.shape
+    begins = np.ones(labels.shape, bool)
+    np.not_equal(labels[:, 1:], labels[:, :-1], out=begins[:, 1:])
+    firsts = np.flatnonzero(begins)
+    rows, starts = np.divmod(firsts, width)
+    stops = starts + np.diff(firsts, append=labels.size)
+    spans = np.column_stack([starts, stops, labels[rows, starts]])
+    inside = spans[:, 2] >= 0
+    row_starts = np.searchsorted(rows[inside], np.arange(height + 1))
+    return frozen(spans[inside], np.int32), frozen(row_starts, np.int32)
