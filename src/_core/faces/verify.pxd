@@ -36,7 +36,7 @@ cdef inline Status verify(const Network* network, const Pyramid* pyramid, Simila
     cdef int mark = scratch.used
     verifier_input(pyramid, frame[0], window)
     cdef const float* out = run_network(
-        network, Tensor(window, VERIFIER_WINDOW, VERIFIER_WINDOW, 1), scratch).data
+        network, Tensor(&window[0], VERIFIER_WINDOW, VERIFIER_WINDOW, 1), scratch).data
     if scratch.failed:
         return OUT_OF_MEMORY
     scratch.used = mark
