@@ -5,8 +5,11 @@ import platform
 import statistics
 import time
 from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
+import dlib
 import pytest
 from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
@@ -25,6 +28,13 @@ def one_thread():
         yield
 
 
+@pytest.fixture(scope="session")
+def dlib_predictor():
+    # Found by its path, as importing the package needs pkg_resources.
+    models = Path(find_spec("face_recognition_models").origin).parent / "models"
+    return dlib.shape_predictor(str(models / "shape_predictor_68_face_landmarks.dat"))
+
+
 def seconds_per_call(call):
     calls, start = 0, time.perf_counter()
     while (elapsed := time.perf_counter() - start) < ROUND_SECONDS:
@@ -36,12 +46,15 @@ def seconds_per_call(call):
 
 @pytest.fixture
 def race(benchmark):
-    """`race(job, ours, peer, target)` times two calls without arguments and records the ratio."""
+    """`race(job, ours, peer, target)` times two calls without arguments and records the ratio.
 
-    def run(job, ours, peer, target=1.0):
+    With `per`, a call does the job that many times.
+    """
+
+    def run(job, ours, peer, target=1.0, per=1):
         ours(), peer()
         times = [(seconds_per_call(ours), seconds_per_call(peer)) for _ in range(ROUNDS)]
-        our_time, peer_time = map(statistics.median, zip(*times, strict=True))
+        our_time, peer_time = (statistics.median(t) / per for t in zip(*times, strict=True))
         benchmark.extra_info.update(job=job, peer_seconds=peer_time, ratio=peer_time / our_time)
         benchmark.pedantic(ours, rounds=ROUNDS)
         rows.append((job, our_time, peer_time, target))

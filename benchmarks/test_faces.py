@@ -1,0 +1,73 @@
+"""The face finder against dlib."""
+
+from itertools import cycle
+
+import cv2
+import dlib
+import numpy as np
+import pytest
+
+import ldisr
+from measurements.faces import landmark_error, lfpw_photos, moved
+
+
+@pytest.fixture(scope="module")
+def photos(data):
+    return lfpw_photos(data)[::4]
+
+
+@pytest.mark.parametrize("width", [None, 64, 400], ids=["as photographed", "64 px", "400 px"])
+def test_fit_landmarks(race, dlib_predictor, photos, width):
+    jobs = []
+    for image, truth in photos:
+        if width:
+            image, truth = moved(image, truth, 0, width)
+        corner, size = truth.min(0), np.ptp(truth, axis=0)
+        rectangle = dlib.rectangle(*np.r_[corner, corner + size].astype(int).tolist())
+        jobs.append((image, (*corner.tolist(), *size.tolist()), rectangle))
+    gaps = [
+        landmark_error(
+            ldisr.fit_landmarks(image, box).landmarks,
+            np.array([(point.x, point.y) for point in dlib_predictor(image, rectangle).parts()]),
+        )
+        for image, box, rectangle in jobs
+    ]
+    assert np.median(gaps) < 0.05
+    ours, theirs = cycle(jobs), cycle(jobs)
+    race(
+        f"fit_landmarks, {f'{width} px' if width else 'lfpw'} faces",
+        lambda: ldisr.fit_landmarks(*next(ours)[:2]),
+        lambda: dlib_predictor(*next(theirs)[::2]),
+        target=1 if width else 5,
+    )
+
+
+def race_finders(race, job, frames, target):
+    hog = dlib.get_frontal_face_detector()
+    assert sum(len(ldisr.find_faces(f)) for f in frames) >= sum(len(hog(f, 0)) for f in frames) > 0
+    race(
+        job,
+        lambda: [ldisr.find_faces(frame) for frame in frames],
+        lambda: [hog(frame, 0) for frame in frames],
+        target,
+        per=len(frames),
+    )
+
+
+def test_find_faces(race, data):
+    paths = sorted((data / "eval" / "scenes").glob("*.jpg"))[::8]
+    frames = [cv2.resize(ldisr.read_image(path), (640, 480)) for path in paths]
+    race_finders(race, "find_faces, 640×480 news photos", frames, 3)
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (4000, 6000)], ids=str)
+def test_find_faces_in_a_large_portrait(race, astronaut, size):
+    width, height = size
+    rows = min(400, 266 * height // width + 60)
+    frame = cv2.resize(astronaut[:rows, 0 : rows * width // height + 90][:, 90:], size)
+    race_finders(race, f"find_faces, {width}×{height} portrait", [frame], 1)
+
+
+def test_find_fifty_faces(race, astronaut):
+    crowd = np.tile(astronaut[20:220, 130:320], (5, 10, 1))
+    race_finders(race, "find_faces, 50 faces in 1900×1000", [crowd], 1)
