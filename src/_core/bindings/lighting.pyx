@@ -1,0 +1,80 @@
+"""Python's way into estimating light and relighting."""
+
+cimport numpy as cnp
+from libc.string cimport memcpy
+
+from _core.base.image cimport Image
+from _core.base.scratch cimport Scratch
+from _core.base.status cimport Status
+from _core.bindings.arguments cimport checked, floats_of, image_of, thread_scratch
+from _core.bindings.space_view cimport light_of, space_of
+from _core.faces.pose cimport head_rotation
+from _core.lighting.estimate cimport estimate_light
+from _core.lighting.light cimport Estimate, Lamp, Light, estimate_size, even_light, shade
+from _core.lighting.ratio_image cimport Settings
+from _core.lighting.relight cimport trace_ratio
+from _core.lighting.space cimport Space
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef const float* landmarks_of(const Space* space, points) except NULL:
+    cdef const float* landmarks = floats_of(points)
+    if cnp.PyArray_SIZE(points) != 2 * space.landmark_count:
+        raise ValueError("the core was given landmarks of another scheme than the space's")
+    return landmarks
+
+
+def estimate(space, frame, points, float gamma, bint bounded):
+    cdef const Space* view = space_of(space)
+    cdef Image image = image_of(frame)
+    cdef const float* landmarks = landmarks_of(view, points)
+    cdef Scratch* scratch = thread_scratch()
+    cdef Estimate found
+    cdef Status status
+    with nogil:
+        status = estimate_light(view, &image, landmarks, gamma, bounded, &found, scratch)
+    checked(status)
+    cdef cnp.npy_intp size = estimate_size(view)
+    values = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT32, 0)
+    memcpy(floats_of(values), &found, size * sizeof(float))
+    return values
+
+
+def relight(space, frame, points, target, source, float strength, float exposure, float gamma,
+            bint change, ratio):
+    cdef const Space* view = space_of(space)
+    cdef Image image = image_of(frame)
+    cdef const float* landmarks = landmarks_of(view, points)
+    cdef Light new = light_of(target), old
+    cdef const Light* known = NULL
+    if source is not None:
+        old = light_of(source)
+        known = &old
+    cdef float* gains = NULL if ratio is None else floats_of(ratio)
+    cdef Scratch* scratch = thread_scratch()
+    cdef Status status
+    with nogil:
+        status = trace_ratio(view, &image, landmarks, &new, known,
+                             Settings(strength, exposure, gamma), change, gains, scratch)
+    checked(status)
+
+
+def shading(space, light, points):
+    cdef const Space* view = space_of(space)
+    cdef Light lamps = light_of(light)
+    cdef float[9] rotation = [1, 0, 0, 0, 1, 0, 0, 0, 1]
+    if points is not None:
+        head_rotation(view.pose_solver, landmarks_of(view, points), view.landmark_count, rotation)
+    image = np.empty(space.shape, np.float32)
+    cdef float* values = floats_of(image)
+    with nogil:
+        shade(view, &lamps, rotation, values)
+    return image
+
+
+def even_ambient():
+    cdef Lamp lamp
+    return even_light(&lamp).fill

@@ -1,0 +1,111 @@
+"""The gain of each cell of a grid: the ratio image warped to the photo, smoothed and matted."""
+
+from libc.string cimport memset
+
+from _core.base.image cimport Image, float_image
+from _core.base.scratch cimport Scratch, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.warp cimport from_reference
+from _core.lighting.curves cimport larger, quick_exp2, smaller, smoothstep
+from _core.lighting.grid cimport Grid
+from _core.lighting.matte cimport matte_head
+from _core.lighting.space cimport Head, Space
+
+
+cdef inline Status cell_gains(const Space* space, const Image* image, const Head* head,
+                              const Grid* grid, const float* reference_stops, float gamma,
+                              float* gains, Scratch* scratch) noexcept nogil:
+    """A cell off the head gets a gain of exactly 1."""
+    cdef int mark = scratch.used
+    cdef Py_ssize_t size = grid.width * grid.height, i
+    cdef float* stops = take_floats(scratch, 3 * size)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    cdef float* matte = stops + size
+    cdef float* to_background = matte + size
+    if _warp(space, head, grid, reference_stops, stops, scratch) != OK:
+        return OUT_OF_MEMORY
+    _open_at_border(image, grid, matte, to_background)
+    if matte_head(grid, head.size, gamma, matte, to_background, scratch) != OK:
+        return OUT_OF_MEMORY
+    _smooth(stops, grid.width, grid.height, gains)
+    for i in range(size):
+        gains[i] = quick_exp2(stops[i] * matte[i])
+    scratch.used = mark
+    return OK
+
+
+cdef inline Status _warp(const Space* space, const Head* head, const Grid* grid,
+                         const float* stops, float* planes, Scratch* scratch) noexcept nogil:
+    """Three planes on the grid: the stops, and the matte's two starting costs."""
+    cdef int mark = scratch.used
+    cdef Py_ssize_t texels = space.mesh.height * space.mesh.width, i
+    cdef Py_ssize_t size = grid.width * grid.height
+    cdef float* texture = take_floats(scratch, 4 * texels)
+    cdef float* warped = take_floats(scratch, 4 * size)
+    cdef float* points = take_floats(scratch, 2 * space.mesh.point_count)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    # The cost of being head is stored from its far value, so that all is 0 outside the mesh.
+    cdef float far = 4
+    cdef const float* guides = space.guides
+    for i in range(texels):
+        texture[4 * i], texture[4 * i + 1] = stops[i], smaller(guides[i] - far, 0)
+        texture[4 * i + 2], texture[4 * i + 3] = guides[texels + i], 0
+    for i in range(space.mesh.point_count):
+        points[2 * i] = (head.points[2 * i] - grid.x) / grid.cell
+        points[2 * i + 1] = (head.points[2 * i + 1] - grid.y) / grid.cell
+    memset(warped, 0, 4 * size * sizeof(float))
+    cdef Image source = float_image(texture, space.mesh.width, space.mesh.height, 4)
+    cdef Image target = float_image(warped, grid.width, grid.height, 4)
+    if from_reference(&space.mesh, &source, points, &target, scratch) != OK:
+        return OUT_OF_MEMORY
+    for i in range(size):
+        planes[i], planes[size + i] = warped[4 * i], larger(warped[4 * i + 1] + far, 0)
+        planes[2 * size + i] = warped[4 * i + 2]
+    scratch.used = mark
+    return OK
+
+
+cdef inline void _open_at_border(const Image* image, const Grid* grid, const float* to_head,
+                                 float* to_background) noexcept nogil:
+    """A tight crop cuts off the sure background, so let paths start at the image's border."""
+    cdef Py_ssize_t x, y
+    cdef float nearness
+    for y in range(grid.height):
+        nearness = _nearness(grid.y + y * grid.cell, image.height, grid.cell)
+        if nearness:
+            _open(to_head + y * grid.width, to_background + y * grid.width, grid.width, 1, nearness)
+    for x in range(grid.width):
+        nearness = _nearness(grid.x + x * grid.cell, image.width, grid.cell)
+        if nearness:
+            _open(to_head + x, to_background + x, grid.height, grid.width, nearness)
+
+
+cdef inline float _nearness(float position, Py_ssize_t size, float cell) noexcept nogil:
+    return smoothstep(smaller(position, size - 1 - position) / cell, 1, 0)
+
+
+cdef inline void _open(const float* to_head, float* to_background, Py_ssize_t count,
+                       Py_ssize_t stride, float nearness) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        to_background[i * stride] *= 1 - nearness * smoothstep(to_head[i * stride], 0.6, 1.2)
+
+
+cdef inline void _smooth(float* values, Py_ssize_t width, Py_ssize_t height,
+                         float* work) noexcept nogil:
+    """A small blur that rounds the creases between triangles."""
+    cdef Py_ssize_t size = width * height, x, y
+    cdef float side = 0.2, centre = 0.6
+    cdef const float* above
+    cdef const float* below
+    for x in range(1, size - 1):
+        work[x] = centre * values[x] + side * (values[x - 1] + values[x + 1])
+    for y in range(height):
+        work[y * width] = values[y * width]
+        work[y * width + width - 1] = values[y * width + width - 1]
+    for y in range(height):
+        above, below = work + max(y - 1, 0) * width, work + min(y + 1, height - 1) * width
+        for x in range(width):
+            values[y * width + x] = centre * work[y * width + x] + side * (above[x] + below[x])

@@ -1,0 +1,215 @@
+"""The mean colours of square cells that lie over a head.
+
+Unlike a `Plane`, the grid is tied to the head and its cells need not be whole pixels. It moves and
+grows without a jump, so nothing that is computed on it flickers in video.
+"""
+
+from libc.math cimport ceilf, floorf
+from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memset
+
+from _core.base.image cimport UINT8, UINT16, Image, pixel_t, sample_size, white_level
+from _core.base.plane cimport Box
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch, take, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.lighting.curves cimport larger, smaller
+from _core.lighting.lanes cimport add4, colour4, load4, scale4, store4
+
+cdef enum:
+    MAX_CELLS_ACROSS = 640
+
+cdef struct Grid:
+    # Cell (i, j) is centred on the image's point (x + i · cell, y + j · cell).
+    float x, y, cell
+    int width, height
+    # (height, width) encoded values in 0..1. For a grey image all three are the same array.
+    float* red
+    float* green
+    float* blue
+
+cdef struct Run:
+    # A cell covers the pixels first..last of a row, the two at the ends only in part.
+    int first, last
+    float first_share, last_share
+
+
+cdef inline Grid grid_over(const Image* image, Box region, float anchor_x, float anchor_y,
+                           float cell) noexcept nogil:
+    """At least 2 × 2 cells that span what the image holds of `region`, in step with the anchor."""
+    cdef float left = clamp(region.x, 0, image.width - 1), top = clamp(region.y, 0, image.height - 1)
+    cdef float right = clamp(region.x + region.width, left, image.width - 1)
+    cdef float bottom = clamp(region.y + region.height, top, image.height - 1)
+    cell = clamp(cell, larger(1, larger(right - left, bottom - top) / MAX_CELLS_ACROSS), 1e5)
+    left = anchor_x + cell * floorf((left - anchor_x) / cell)
+    top = anchor_y + cell * floorf((top - anchor_y) / cell)
+    return Grid(left, top, cell, 2 + <int>clamp((right - left) / cell, 0, MAX_CELLS_ACROSS + 1),
+                2 + <int>clamp((bottom - top) / cell, 0, MAX_CELLS_ACROSS + 1), NULL, NULL, NULL)
+
+
+cdef inline Status read_cells(const Image* image, Grid* grid, Scratch* scratch) noexcept nogil:
+    """The colours stay in `scratch` for the caller to give back."""
+    cdef Py_ssize_t size = grid.width * grid.height
+    cdef bint grey = image.channels < 3 and not image.u
+    grid.red = take_floats(scratch, 3 * size)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    grid.green = grid.red if grey else grid.red + size
+    grid.blue = grid.red if grey else grid.green + size
+    if image.u:
+        return _read_yuv(image, grid, scratch)
+    if image.type == UINT8:
+        return _average(image, <const uint8_t*>image.data, grid, scratch)
+    if image.type == UINT16:
+        return _average(image, <const uint16_t*>image.data, grid, scratch)
+    return _average(image, <const float*>image.data, grid, scratch)
+
+
+cdef inline Status _read_yuv(const Image* image, const Grid* grid, Scratch* scratch) noexcept nogil:
+    cdef Image chroma = image[0]
+    chroma.width, chroma.height = (image.width + 1) // 2, (image.height + 1) // 2
+    chroma.row_stride, chroma.pixel_stride = image.chroma_row_stride, image.chroma_pixel_stride
+    cdef Grid half = grid[0]
+    half.x, half.y, half.cell = grid.x / 2 - <float>0.25, grid.y / 2 - <float>0.25, grid.cell / 2
+    _average(image, <const uint8_t*>image.data, grid, scratch)
+    half.red = grid.blue
+    _average(&chroma, <const uint8_t*>image.u, &half, scratch)
+    half.red = grid.green
+    if _average(&chroma, <const uint8_t*>image.v, &half, scratch) != OK:
+        return OUT_OF_MEMORY
+    cdef float black = 16 / 255.0 if image.limited_range else 0, y, u, v
+    cdef float luma_gain = 255 / 219.0 if image.limited_range else 1
+    cdef float chroma_gain = 255 / 224.0 if image.limited_range else 1
+    cdef float* red = grid.red
+    cdef float* green = grid.green
+    cdef float* blue = grid.blue
+    cdef Py_ssize_t i
+    for i in range(grid.width * grid.height):
+        y = (red[i] - black) * luma_gain
+        u = (blue[i] - <float>(128 / 255.0)) * chroma_gain
+        v = (green[i] - <float>(128 / 255.0)) * chroma_gain
+        red[i] = clamp(y + <float>1.402 * v, 0, 1)
+        green[i] = clamp(y - <float>0.344136 * u - <float>0.714136 * v, 0, 1)
+        blue[i] = clamp(y + <float>1.772 * u, 0, 1)
+    return OK
+
+
+cdef inline Run _run(float centre, float length, Py_ssize_t size) noexcept nogil:
+    """`length` pixels around `centre`, pushed inside the `size` that there are."""
+    cdef float start = clamp(centre + (1 - length) / 2, 0, size - length)
+    cdef Run run
+    run.first = <int>smaller(start, size - 1)
+    run.last = <int>clamp(ceilf(start + length) - 1, run.first, size - 1)
+    run.first_share = smaller(run.first + 1 - start, length)
+    run.last_share = start + length - run.last if run.last > run.first else 0
+    return run
+
+
+cdef inline Status _average(const Image* image, const pixel_t* origin, const Grid* grid,
+                            Scratch* scratch) noexcept nogil:
+    cdef float across = smaller(grid.cell, image.width), down = smaller(grid.cell, image.height)
+    cdef int left = _run(grid.x, across, image.width).first, width = grid.width
+    cdef int count = _run(grid.x + (width - 1) * grid.cell, across, image.width).last + 1 - left
+    cdef int mark = scratch.used
+    cdef Run* runs = <Run*>take(scratch, width * sizeof(Run))
+    cdef float* sums = take_floats(scratch, 4 * (count + 1))
+    cdef uint16_t* partial = <uint16_t*>take(scratch, 4 * count * sizeof(uint16_t))
+    cdef float* cells = take_floats(scratch, 4 * width)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+
+    cdef Py_ssize_t size = sample_size(image), x, y, c
+    cdef Py_ssize_t row = image.row_stride // size, pixel = image.pixel_stride // size
+    cdef Py_ssize_t channel = image.channel_stride // size if image.channels >= 3 else 0
+    cdef Py_ssize_t colours = 3 if image.channels >= 3 else 1
+    # Interleaved samples are summed as one run, whatever their order and whatever lies between.
+    cdef bint interleaved = 1 <= pixel <= 4 and (colours == 1 or channel == 1 or channel == -1)
+    cdef Py_ssize_t step = pixel if interleaved else colours
+    cdef bint backwards = colours == 3 and image.bgr != (interleaved and channel < 0)
+    cdef float scale = 1 / (white_level(image) * across)
+    cdef Run rows
+    memset(sums, 0, 4 * (count + 1) * sizeof(float))
+    for x in range(width):
+        runs[x] = _run(grid.x + x * grid.cell, across, image.width)
+        runs[x].first = min(max(runs[x].first - left, 0), count - 1)
+        runs[x].last = min(max(runs[x].last - left, 0), count - 1)
+    origin += left * pixel
+    for y in range(grid.height):
+        rows = _run(grid.y + y * grid.cell, down, image.height)
+        if not interleaved:
+            for c in range(colours):
+                _mean_of_rows(origin + c * channel, row, rows, down, pixel, count, sums + c, step)
+        elif pixel_t is uint8_t:
+            _mean_of_byte_rows(origin + min(2 * channel, 0), row, rows, down,
+                               (count - 1) * pixel + colours, partial, sums)
+        else:
+            _mean_of_rows(origin + min(2 * channel, 0), row, rows, down, 1,
+                          (count - 1) * pixel + colours, sums, 1)
+        _sum_runs(sums, step, runs, width, cells)
+        _take_lane(cells, width, scale, (grid.blue if backwards else grid.red) + y * width)
+        if colours == 3:
+            _take_lane(cells + 1, width, scale, grid.green + y * width)
+            _take_lane(cells + 2, width, scale, (grid.red if backwards else grid.blue) + y * width)
+    scratch.used = mark
+    return OK
+
+
+cdef inline void _mean_of_rows(const pixel_t* origin, Py_ssize_t row, Run rows, float length,
+                               Py_ssize_t stride, Py_ssize_t count,
+                               float* means, Py_ssize_t step) noexcept nogil:
+    cdef const pixel_t* first = origin + rows.first * row
+    cdef const pixel_t* last = origin + rows.last * row
+    cdef float a = rows.first_share / length, b = rows.last_share / length, whole = 1 / length
+    cdef Py_ssize_t i, y
+    for i in range(count):
+        means[i * step] = a * first[i * stride] + b * last[i * stride]
+    for y in range(rows.first + 1, rows.last):
+        for i in range(count):
+            means[i * step] += whole * origin[y * row + i * stride]
+
+
+cdef inline void _mean_of_byte_rows(const uint8_t* origin, Py_ssize_t row, Run rows, float length,
+                                    Py_ssize_t count, uint16_t* partial,
+                                    float* means) noexcept nogil:
+    """In 16 bits, four rows a pass, with weights that add up to exactly 256."""
+    cdef const uint8_t* source[4]
+    cdef uint16_t[4] weight
+    cdef int y = rows.first, given = 0, due, k
+    cdef Py_ssize_t i
+    memset(partial, 0, count * sizeof(uint16_t))
+    while y <= rows.last:
+        for k in range(4):
+            due = 256 if y >= rows.last else <int>clamp(
+                (rows.first_share + (y - rows.first)) * (256 / length) + <float>0.5, given, 256)
+            source[k], weight[k] = origin + min(y, rows.last) * row, due - given
+            given, y = due, y + 1
+        _add_rows(source[0], source[1], source[2], source[3],
+                  weight[0], weight[1], weight[2], weight[3], count, partial)
+    for i in range(count):
+        means[i] = partial[i] * <float>(1 / 256.0)
+
+
+cdef inline void _add_rows(const uint8_t* a, const uint8_t* b, const uint8_t* c, const uint8_t* d,
+                           uint16_t p, uint16_t q, uint16_t r, uint16_t s, Py_ssize_t count,
+                           uint16_t* sums) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        sums[i] += <uint16_t>(p * a[i] + q * b[i] + r * c[i] + s * d[i])
+
+
+cdef inline void _sum_runs(const float* values, Py_ssize_t step, const Run* runs, int count,
+                           float* cells) noexcept nogil:
+    cdef colour4 total
+    cdef Py_ssize_t i, x
+    for i in range(count):
+        total = add4(scale4(load4(values + runs[i].first * step), runs[i].first_share),
+                     scale4(load4(values + runs[i].last * step), runs[i].last_share))
+        for x in range(runs[i].first + 1, runs[i].last):
+            total = add4(total, load4(values + x * step))
+        store4(cells + 4 * i, total)
+
+
+cdef inline void _take_lane(const float* cells, int count, float scale, float* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = clamp(cells[4 * i] * scale, 0, 1)

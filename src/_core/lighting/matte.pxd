@@ -1,0 +1,98 @@
+"""Which cells of a grid show the head.
+
+Each cell has two geodesic distances, to the inside of the face and to the background around the
+head, along paths that pay for every change of colour (Bai and Sapiro, 2007). Their ratio jumps at
+the head's real edge, and runs out gently where there is no edge to hide a step in.
+"""
+
+from libc.math cimport fabsf
+
+from _core.base.scratch cimport Scratch, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.lighting.curves cimport larger, luma, quick_log2, smaller, smoothstep
+from _core.lighting.grid cimport Grid
+
+
+cdef inline Status matte_head(const Grid* grid, float face_size, float gamma, float* to_head,
+                              float* to_background, Scratch* scratch) noexcept nogil:
+    """Both arrays come with each cell's cost as a start of paths. `to_head` leaves as the matte."""
+    cdef int mark = scratch.used
+    cdef Py_ssize_t width = grid.width, size = width * grid.height, i
+    cdef float* features = take_floats(scratch, 3 * size)
+    cdef float* across = take_floats(scratch, 2 * size)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    cdef float* down = across + size
+    cdef float step = <float>0.5 * smaller(grid.cell / face_size, 1)
+    _describe(grid, gamma, features, features + size, features + 2 * size)
+    _differences(features, size, 1, step, across)
+    _differences(features, size, width, step, down)
+    _sweep_down_and_up(down, width, grid.height, to_head)
+    _sweep_down_and_up(down, width, grid.height, to_background)
+    _sweep_sideways(across, width, grid.height, to_head, to_background)
+    _sweep_down_and_up(down, width, grid.height, to_head)
+    _sweep_down_and_up(down, width, grid.height, to_background)
+    for i in range(size):
+        to_head[i] = smoothstep(
+            to_background[i] / (to_background[i] + to_head[i] + <float>1e-6), 0.25, 0.85)
+    scratch.used = mark
+    return OK
+
+
+cdef inline void _describe(const Grid* grid, float gamma, float* lightness, float* warmth,
+                           float* tint) noexcept nogil:
+    """Shading changes only the lightness, so that counts for less than the hue."""
+    cdef const float* red = grid.red
+    cdef const float* green = grid.green
+    cdef const float* blue = grid.blue
+    cdef float black = <float>0.02 * gamma * gamma, contrast = <float>0.2 * gamma, scale
+    cdef Py_ssize_t i
+    for i in range(grid.width * grid.height):
+        lightness[i] = contrast * quick_log2(luma(red[i], green[i], blue[i]) + black)
+    for i in range(grid.width * grid.height):
+        scale = 2 * gamma / (red[i] + green[i] + blue[i] + 3 * black)
+        warmth[i], tint[i] = (red[i] - green[i]) * scale, (green[i] - blue[i]) * scale
+
+
+cdef inline void _differences(const float* features, Py_ssize_t size, Py_ssize_t apart, float step,
+                              float* costs) noexcept nogil:
+    """costs[i] is the price of going between cells i and i + apart. Noise is free."""
+    cdef const float* a = features
+    cdef const float* b = a + size
+    cdef const float* c = b + size
+    cdef Py_ssize_t i
+    for i in range(size - apart):
+        costs[i] = step + larger(fabsf(a[i + apart] - a[i]) + fabsf(b[i + apart] - b[i])
+                                 + fabsf(c[i + apart] - c[i]) - <float>0.03, 0)
+
+
+cdef inline void _sweep_down_and_up(const float* costs, Py_ssize_t width, Py_ssize_t height,
+                                    float* distance) noexcept nogil:
+    cdef Py_ssize_t y
+    for y in range(height - 1):
+        _relax(distance + y * width, costs + y * width, width, distance + (y + 1) * width)
+    for y in range(height - 2, -1, -1):
+        _relax(distance + (y + 1) * width, costs + y * width, width, distance + y * width)
+
+
+cdef inline void _relax(const float* before, const float* costs, Py_ssize_t count,
+                        float* distance) noexcept nogil:
+    cdef Py_ssize_t x
+    for x in range(count):
+        distance[x] = smaller(distance[x], before[x] + costs[x])
+
+
+cdef inline void _sweep_sideways(const float* costs, Py_ssize_t width, Py_ssize_t height,
+                                 float* first, float* second) noexcept nogil:
+    """Both ways along each row at once, so that four chains of additions overlap."""
+    cdef Py_ssize_t x, back
+    cdef float a, b, c, d
+    for _ in range(height):
+        a, b, c, d = first[0], second[0], first[width - 1], second[width - 1]
+        for x in range(1, width):
+            back = width - 1 - x
+            a = first[x] = smaller(first[x], a + costs[x - 1])
+            b = second[x] = smaller(second[x], b + costs[x - 1])
+            c = first[back] = smaller(first[back], c + costs[back])
+            d = second[back] = smaller(second[back], d + costs[back])
+        costs, first, second = costs + width, first + width, second + width

@@ -1,0 +1,96 @@
+"""The paper's ratio image in the reference shape, as stops of gain on encoded values."""
+
+from libc.math cimport fabsf, log2f
+
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport dot
+from _core.lighting.curves cimport larger, quick_exp2, quick_log2, smaller
+from _core.lighting.light cimport Light, shade
+from _core.lighting.samples cimport Samples, total_of
+from _core.lighting.space cimport Space
+
+cdef struct Settings:
+    float strength, exposure, gamma
+
+
+cdef inline Status log_ratio(const Space* space, const float* rotation, const Light* target,
+                             const Light* source, const Samples* samples, Settings settings,
+                             float* stops, Scratch* scratch) noexcept nogil:
+    """Fill (H, W) `stops`. They are exactly 0 if the two lights are the same."""
+    cdef int mark = scratch.used
+    cdef Py_ssize_t size = space.mesh.height * space.mesh.width, i
+    cdef float* old = take_floats(scratch, size)
+    cdef float* at_samples = take_floats(scratch, 3 * space.sample_count)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    shade(space, target, rotation, stops)
+    shade(space, source, rotation, old)
+    cdef float new_scale = 1 / _level(space, target, stops)
+    cdef float old_scale = 1 / _level(space, source, old)
+    cdef float per_gamma = 1 / settings.gamma
+    # Light that bounces about the face and the room, without which a shadow would divide by zero.
+    cdef float bounce = 0.05
+    for i in range(size):
+        stops[i] = per_gamma * quick_log2((clamp(stops[i] * new_scale, 0, 1e3) + bounce)
+                                          / (clamp(old[i] * old_scale, 0, 1e3) + bounce))
+
+    cdef float offset = _keep_brightness(space, samples, stops, settings.gamma, at_samples)
+    cdef float exposure = settings.exposure * per_gamma, strength = settings.strength, value, over
+    cdef const float* reach = space.guides + 2 * size
+    # Deep shadow holds little but noise, so its gain levels off, from `free` stops to twice that.
+    cdef float free = <float>0.55 + <float>0.65 * smaller(per_gamma, 1)
+    for i in range(size):
+        value = stops[i] + offset
+        over = larger(value - free, 0)
+        stops[i] = strength * reach[i] * (value - over * over / (over + free) + exposure)
+    scratch.used = mark
+    return OK
+
+
+cdef inline float _level(const Space* space, const Light* light,
+                         const float* shading) noexcept nogil:
+    """The mean shading of the face; a little more, as a lamp behind the head leaves it none."""
+    cdef float total = 0, power = fabsf(light.fill)
+    cdef int i
+    for i in range(space.sample_count):
+        total += space.sample_trust[i] * shading[space.sample_pixels[i]]
+    for i in range(light.count):
+        power += fabsf(light.lamps[i].weight)
+    return larger(total, 0) + <float>0.01 * power + <float>1e-30
+
+
+cdef inline float _keep_brightness(const Space* space, const Samples* samples, const float* stops,
+                                   float gamma, float* work) noexcept nogil:
+    """The stops to add so that the face keeps its mean luminance, or fewer if it would clip."""
+    cdef Py_ssize_t count = space.sample_count, i
+    cdef float* gain = work
+    cdef float* before = work + count
+    cdef float* after = work + 2 * count
+    cdef const float* luminance = samples.luminance
+    cdef const float* peak = samples.peak
+    for i in range(count):
+        gain[i] = stops[space.sample_pixels[i]]
+    for i in range(count):
+        after[i] = luminance[i] * quick_exp2(gamma * gain[i])
+    cdef float tiny = 1e-30
+    cdef float offset = log2f((dot(samples.seen, luminance, count) + tiny)
+                              / (dot(samples.seen, after, count) + tiny)) / gamma
+
+    # The highlights' level is a mean of high powers, which unlike a percentile moves smoothly.
+    for i in range(count):
+        before[i] = _power(peak[i])
+        after[i] = _power(smaller(peak[i] * quick_exp2(gain[i] + offset), 16))
+    cdef float allowed = larger(dot(samples.seen, before, count),
+                                _power(0.84) * total_of(samples.seen, count))
+    return offset + smaller(log2f((allowed + tiny) / (dot(samples.seen, after, count) + tiny)) / 16, 0)
+
+
+cdef inline float _power(float value) noexcept nogil:
+    """value¹⁶, kept clear of denormal numbers."""
+    value = larger(value, 0.05)
+    value *= value
+    value *= value
+    value *= value
+    return value * value

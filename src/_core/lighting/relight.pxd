@@ -1,0 +1,64 @@
+"""Relighting one face, from its landmarks to its pixels."""
+
+from libc.math cimport sqrtf
+
+from _core.base.image cimport Image
+from _core.base.plane cimport bounding_box
+from _core.base.scratch cimport Scratch, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.lighting.apply cimport apply_gains
+from _core.lighting.curves cimport larger, smaller
+from _core.lighting.estimate cimport fit_basis
+from _core.lighting.gain cimport cell_gains
+from _core.lighting.grid cimport Grid, grid_over, read_cells
+from _core.lighting.light cimport Estimate, Lamp, Light, estimated_light
+from _core.lighting.ratio_image cimport Settings, log_ratio
+from _core.lighting.samples cimport Samples, read_samples
+from _core.lighting.space cimport MAX_BASIS_LIGHTS, Head, Space, place_head
+
+
+cdef inline Status relight_face(const Space* space, const Image* image, const float* landmarks,
+                                const Light* target, const Light* source, Settings settings,
+                                Scratch* scratch) noexcept nogil:
+    """Relight in place. With a NULL `source`, the light on the face is estimated."""
+    return trace_ratio(space, image, landmarks, target, source, settings, True, NULL, scratch)
+
+
+cdef inline Status trace_ratio(const Space* space, const Image* image, const float* landmarks,
+                               const Light* target, const Light* source, Settings settings,
+                               bint change, float* ratio, Scratch* scratch) noexcept nogil:
+    """Multiply the pixels if `change`, and the contiguous (H, W) `ratio` unless it is NULL."""
+    cdef int mark = scratch.used
+    cdef Head head
+    cdef Samples samples
+    if (place_head(space, landmarks, &head, scratch) != OK
+            or read_samples(space, image, &head, settings.gamma, &samples, scratch) != OK):
+        return OUT_OF_MEMORY
+
+    cdef Estimate estimate
+    cdef Lamp[MAX_BASIS_LIGHTS] lamps
+    cdef Light found
+    if not source:
+        if fit_basis(space, &head, &samples, True, &estimate, scratch) != OK:
+            return OUT_OF_MEMORY
+        found = estimated_light(space, &estimate, lamps)
+        source = &found
+
+    cdef Grid grid = grid_over(image, bounding_box(head.points, space.mesh.point_count),
+                               head.x, head.y, _cell_size(head.size))
+    cdef float* stops = take_floats(scratch, space.mesh.height * space.mesh.width)
+    cdef float* gains = take_floats(scratch, grid.width * grid.height)
+    if (scratch.failed
+            or log_ratio(space, head.rotation, target, source, &samples, settings, stops,
+                         scratch) != OK
+            or read_cells(image, &grid, scratch) != OK
+            or cell_gains(space, image, &head, &grid, stops, settings.gamma, gains, scratch) != OK
+            or apply_gains(image, &grid, gains, change, ratio, scratch) != OK):
+        return OUT_OF_MEMORY
+    scratch.used = mark
+    return OK
+
+
+cdef inline float _cell_size(float face_size) noexcept nogil:
+    """56 cells across a face; more across a large one, where a coarse matte would show."""
+    return larger(smaller(face_size / 56, sqrtf(face_size / 7)), 1.5)

@@ -1,0 +1,154 @@
+"""A face's brightness at the space's sample points: the photo warped to the mean shape."""
+
+from libc.math cimport fabsf
+
+from _core.base.image cimport Image, float_image
+from _core.base.plane cimport Box
+from _core.base.scratch cimport Scratch, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport add8, dot, f32x8, load8, max8, mul8, splat8, store8, sum8
+from _core.kernels.sample cimport sample_run
+from _core.lighting.curves cimport larger, luma, quick_exp2, quick_log2, smaller, smoothstep
+from _core.lighting.grid cimport Grid, grid_over, read_cells
+from _core.lighting.space cimport Head, Space
+
+cdef struct Samples:
+    # Linear luminance, and the largest encoded channel.
+    float* luminance
+    float* peak
+    # The space's trust where the image shows the point, and that less what is not sound skin.
+    float* seen
+    float* weight
+
+
+cdef inline Status read_samples(const Space* space, const Image* image, const Head* head,
+                                float gamma, Samples* samples, Scratch* scratch) noexcept nogil:
+    """The samples stay in `scratch` for the caller to give back."""
+    cdef Py_ssize_t count = space.sample_count, i
+    cdef float* kept = take_floats(scratch, 4 * count)
+    cdef int mark = scratch.used
+    cdef float* where = take_floats(scratch, 2 * count)
+    cdef float* xs = take_floats(scratch, 5 * count)
+    if scratch.failed:
+        return OUT_OF_MEMORY
+    samples[0] = Samples(kept, kept + count, kept + 2 * count, kept + 3 * count)
+    cdef float* ys = xs + count
+    cdef float* red = ys + count
+    cdef float* green = red + count
+    cdef float* blue = green + count
+    _locate(space, head.points, where)
+    cdef Grid grid = grid_over(image, _extent(where, count), head.x, head.y, head.size / 28)
+    if read_cells(image, &grid, scratch) != OK:
+        return OUT_OF_MEMORY
+
+    cdef float right = image.width - 1, bottom = image.height - 1, x, y
+    cdef float left = grid.x, top = grid.y, per_pixel = 1 / grid.cell
+    cdef float* seen = samples.seen
+    cdef const float* trust = space.sample_trust
+    for i in range(count):
+        x, y = where[i], where[count + i]
+        xs[i], ys[i] = (x - left) * per_pixel, (y - top) * per_pixel
+    for i in range(count):
+        x, y = where[i], where[count + i]
+        seen[i] = trust[i] * smoothstep(
+            smaller(smaller(x, right - x), smaller(y, bottom - y)) * per_pixel, -0.25, 0.5)
+    _sample(&grid, grid.red, xs, ys, count, red)
+    if grid.green == grid.red:
+        green = blue = red
+    else:
+        _sample(&grid, grid.green, xs, ys, count, green)
+        _sample(&grid, grid.blue, xs, ys, count, blue)
+    _measure(red, green, blue, count, gamma, samples.luminance, samples.peak)
+    _weigh(red, green, blue, count, gamma, samples, xs, ys)
+    scratch.used = mark
+    return OK
+
+
+cdef inline float total_of(const float* weights, Py_ssize_t count) noexcept nogil:
+    """The sum of one weight a sample, and never quite zero."""
+    cdef f32x8 total = splat8(1e-20)
+    cdef Py_ssize_t i
+    for i in range(count // 8):
+        total = add8(total, load8(weights + 8 * i))
+    return sum8(total)
+
+
+cdef inline void _locate(const Space* space, const float* points, float* where) noexcept nogil:
+    """All the samples' x, then all their y."""
+    cdef const int* corner = space.sample_corners
+    cdef const float* weight = space.sample_weights
+    cdef const float* a
+    cdef const float* b
+    cdef const float* c
+    cdef Py_ssize_t count = space.sample_count, i
+    cdef float x, y
+    for i in range(count):
+        a, b, c = points + 2 * corner[0], points + 2 * corner[1], points + 2 * corner[2]
+        x = weight[0] * a[0] + weight[1] * b[0] + weight[2] * c[0]
+        y = weight[0] * a[1] + weight[1] * b[1] + weight[2] * c[1]
+        where[i], where[count + i] = x, y
+        corner, weight = corner + 3, weight + 3
+
+
+cdef inline Box _extent(const float* where, Py_ssize_t count) noexcept nogil:
+    cdef const float* ys = where + count
+    cdef float left = -_largest(where, count, -1), top = -_largest(ys, count, -1)
+    return Box(left, top, _largest(where, count, 1) - left, _largest(ys, count, 1) - top)
+
+
+cdef inline float _largest(const float* values, Py_ssize_t count, float sign) noexcept nogil:
+    """Of sign · values. `count` is a multiple of 8."""
+    cdef f32x8 best = splat8(sign * values[0])
+    cdef float[8] lanes
+    cdef Py_ssize_t i
+    for i in range(0, count, 8):
+        best = max8(best, mul8(load8(values + i), splat8(sign)))
+    store8(lanes, best)
+    for i in range(1, 8):
+        lanes[0] = larger(lanes[0], lanes[i])
+    return lanes[0]
+
+
+cdef inline void _sample(const Grid* grid, float* cells, const float* xs, const float* ys,
+                         int count, float* out) noexcept nogil:
+    cdef Image source = float_image(cells, grid.width, grid.height, 1)
+    cdef Image target = float_image(out, count, 1, 1)
+    sample_run(&source, xs, ys, count, &target, 0, 0)
+
+
+cdef inline void _measure(const float* red, const float* green, const float* blue,
+                          Py_ssize_t count, float gamma, float* luminance,
+                          float* peak) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        luminance[i] = quick_exp2(
+            gamma * quick_log2(luma(red[i], green[i], blue[i]) + <float>1e-6))
+        peak[i] = larger(larger(red[i], green[i]), blue[i])
+
+
+cdef inline void _weigh(const float* red, const float* green, const float* blue, Py_ssize_t count,
+                        float gamma, const Samples* samples, float* warmth,
+                        float* tint) noexcept nogil:
+    """Discount clipped samples, and those whose hue is not the skin's: hair, cloth, glasses."""
+    cdef float* weight = samples.weight
+    cdef const float* seen = samples.seen
+    cdef const float* peak = samples.peak
+    cdef float scale, total, usual_warmth, usual_tint, away
+    cdef Py_ssize_t i
+    for i in range(count):
+        scale = gamma / (red[i] + green[i] + blue[i] + <float>0.03)
+        warmth[i], tint[i] = (red[i] - blue[i]) * scale, (2 * green[i] - red[i] - blue[i]) * scale
+    for i in range(count):
+        weight[i] = seen[i]
+    for _ in range(2):
+        # Bright samples have the surer hue.
+        for i in range(count):
+            weight[i] *= peak[i]
+        total = total_of(weight, count)
+        usual_warmth = dot(weight, warmth, count) / total
+        usual_tint = dot(weight, tint, count) / total
+        for i in range(count):
+            away = (fabsf(warmth[i] - usual_warmth) + fabsf(tint[i] - usual_tint)) * <float>4
+            weight[i] = seen[i] / (1 + away * away * away * away)
+    for i in range(count):
+        weight[i] *= <float>0.02 + smoothstep(peak[i], 1, 0.95)

@@ -1,0 +1,311 @@
+"""A light: weighted directions and an even fill, in the camera's frame."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ldisr import _core
+from ldisr.arrays import Array, Floats, as_array
+from ldisr.errors import InputError, InputTypeError
+from ldisr.geometry.directions import angles_of, unit_vectors
+from ldisr.kernels import NormalEquations
+from ldisr.lighting.arguments import number_within
+from ldisr.model.model import Model, resolve_model
+from ldisr.model.space import IlluminationSpace
+
+#: Weights stay far from where float32 overflows.
+_LARGEST = 1e12
+#: The columns of a row of lamps, after the three of its direction.
+_WEIGHT, _SOFT = 3, 4
+
+
+class Light:
+    """Where light comes from. It says nothing of how bright the face is.
+
+    Make one with `Light.from_direction`, `Light.from_coefficients` or `estimate_light`. Lights
+    are immutable. They add and scale, to mix them: ``key + 0.3 * rim``.
+
+    Attributes
+    ----------
+    azimuth, elevation : float
+        The key light's direction in degrees; positive is the image's right, and up. For a mix,
+        the weighted mean direction.
+    ambient : float
+        The even fill, as a share of the key light.
+    directions : (L, 2) array
+        Each lamp's azimuth and elevation.
+    weights : (L,) array
+    coefficients : (9,) array
+        The light's λ in the basis, fill included.
+    """
+
+    #: Makes NumPy's scalars leave `2 * light` to this class.
+    __array_ufunc__ = None
+
+    def __init__(self) -> None:
+        raise InputTypeError(
+            "make a Light with from_direction, from_coefficients or estimate_light"
+        )
+
+    @classmethod
+    def from_direction(
+        cls, azimuth: float = 0, elevation: float = 0, ambient: float = 0.2, *, soft: bool = False
+    ) -> "Light":
+        """One distant lamp.
+
+        Parameters
+        ----------
+        azimuth, elevation : float
+            Degrees. Positive azimuth is the image's right, positive elevation is up.
+        ambient : float
+            The even fill, as a share of the lamp. Less gives deeper shadows.
+        soft : bool
+            A broad lamp, like a window or a softbox, with wider shadow edges.
+        """
+        angles = (
+            number_within(azimuth, "azimuth", -360, 360),
+            number_within(elevation, "elevation", -90, 90),
+        )
+        across, up = map(math.radians, angles)
+        key = (math.cos(up) * math.sin(across), math.sin(up), math.cos(up) * math.cos(across))
+        lamps = np.array([(*key, 1, bool(soft))], np.float32)
+        return _light(_lamps=lamps, _fill=number_within(ambient, "ambient", 0, 1e6), _angles=angles)
+
+    @classmethod
+    def from_coefficients(cls, coefficients: ArrayLike, *, model: Model | None = None) -> "Light":
+        """The basis lights, weighted by λ."""
+        space = resolve_model(model).space
+        weights, size = as_array(coefficients, "coefficients"), len(space.basis_directions)
+        if weights.shape != (size,):
+            raise InputError(f"coefficients has shape {weights.shape}; expected ({size},)")
+        lamps = _checked_lamps(_basis_lamps(space, weights), 0)
+        return _light(_lamps=lamps, _fill=0.0, _space=space)
+
+    @classmethod
+    def even(cls) -> "Light":
+        """The even frontal light that `normalize` gives a face."""
+        return cls.from_direction(0, 0, _core.lighting.even_ambient(), soft=True)
+
+    @property
+    def azimuth(self) -> float:
+        return self._angles[0]
+
+    @property
+    def elevation(self) -> float:
+        return self._angles[1]
+
+    @property
+    def ambient(self) -> float:
+        return self._fill / self._power
+
+    @property
+    def directions(self) -> Array:
+        return angles_of(self._lamps[:, :3].astype(np.float64)).round(4)
+
+    @property
+    def weights(self) -> Array:
+        return self._lamps[:, _WEIGHT].astype(np.float64)
+
+    @property
+    def coefficients(self) -> Array:
+        return self._coefficients_in(self._space or Model.default().space)
+
+    def in_basis(self, *, model: Model | None = None) -> "Light":
+        """This light as the paper renders it: a mix of the basis lights alone."""
+        space = resolve_model(model).space
+        lamps = _checked_lamps(_basis_lamps(space, self._coefficients_in(space)), 0)
+        return _light(_lamps=lamps, _fill=0.0, _angles=self._angles, _space=space)
+
+    def _coefficients_in(self, space: IlluminationSpace) -> Array:
+        directions, weights = self._lamps[:, :3], self.weights
+        same = abs(directions[:, None] - space.basis_directions).max(2) < 1e-5
+        total = weights @ same + self._fill * _projection(space).fill
+        for lamp in np.flatnonzero(~same.any(1)):
+            total += weights[lamp] * _projection(space).of_direction(directions[lamp])
+        return np.asarray(total)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain numbers and lists, ready for JSON. `from_dict` gives the light back."""
+        columns = zip(self.directions.tolist(), self._lamps.tolist(), strict=True)
+        return {
+            "azimuth": self.azimuth,
+            "elevation": self.elevation,
+            "ambient": self.ambient,
+            "coefficients": self.coefficients.tolist(),
+            "lamps": [
+                {"azimuth": a, "elevation": e, "weight": row[_WEIGHT], "soft": bool(row[_SOFT])}
+                for (a, e), row in columns
+            ],
+        }
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any], *, model: Model | None = None) -> "Light":
+        """The light that `to_dict` described. `azimuth` and `elevation` alone give one lamp."""
+        try:
+            key = cls.from_direction(
+                values["azimuth"], values["elevation"], values.get("ambient", 0.2)
+            )
+            if "lamps" not in values:
+                return key
+            rows = [
+                (*unit_vectors((lamp["azimuth"], lamp["elevation"])), lamp["weight"], lamp["soft"])
+                for lamp in values["lamps"]
+            ]
+            lamps = np.array(rows, np.float64).reshape(-1, 5)
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"expected a light as Light.to_dict gives it, but: {error!r}"
+            ) from error
+        fill = key._fill * float(abs(lamps[:, _WEIGHT]).sum())
+        space = None if model is None else model.space
+        return _light(
+            _lamps=_checked_lamps(lamps, fill), _fill=fill, _angles=key._angles, _space=space
+        )
+
+    def __add__(self, other: "Light") -> "Light":
+        if not isinstance(other, Light):
+            return NotImplemented
+        lamps, fill = np.r_[self._lamps, other._lamps], self._fill + other._fill
+        mixed = _light(_lamps=_checked_lamps(lamps, fill), _fill=fill)
+        mixed._space = self._space or other._space
+        mixed._key = self._key + other._key
+        if self._angles == other._angles or not other._lit:
+            mixed._angles = self._angles
+        elif not self._lit:
+            mixed._angles = other._angles
+        return mixed
+
+    def __radd__(self, other: int) -> "Light":
+        """Lets `sum` start from 0."""
+        return self if other == 0 else NotImplemented
+
+    def __mul__(self, factor: float) -> "Light":
+        if isinstance(factor, Light):
+            return NotImplemented
+        factor = number_within(factor, "a light's factor", 0, _LARGEST)
+        fill = self._fill * factor
+        lamps = _checked_lamps(self._lamps * (1, 1, 1, factor, 1), fill)
+        return _light(_lamps=lamps, _fill=fill, _angles=self._angles, _space=self._space)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> "Light":
+        return self * (1 / number_within(divisor, "a light's divisor", 1 / _LARGEST, _LARGEST))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Light):
+            return NotImplemented
+        return self._fill == other._fill and np.array_equal(self._lamps, other._lamps)
+
+    def __hash__(self) -> int:
+        return hash((self._fill, *self._lamps.ravel().tolist()))
+
+    def __repr__(self) -> str:
+        return (
+            f"Light(azimuth={self.azimuth:.1f}, elevation={self.elevation:.1f}, "
+            f"ambient={self.ambient:.2f}, lamps={len(self._lamps)})"
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in ("_lamps", "_fill", "_angles", "_key")}
+        if self._space is not None and self._space is not Model.default().space:
+            state["_space"] = self._space
+        return state
+
+    # A light is given some of the following, and derives the others when they are first needed.
+
+    _space: IlluminationSpace | None = None
+    _estimate: Floats
+
+    @cached_property
+    def _lamps(self) -> Floats:
+        """Rows of the core's `Lamp`."""
+        assert self._space is not None
+        return _basis_lamps(self._space, self._estimate[4:]).astype(np.float32)
+
+    @cached_property
+    def _fill(self) -> float:
+        return float(self._estimate[3])
+
+    @cached_property
+    def _angles(self) -> tuple[float, float]:
+        if "_estimate" in self.__dict__:
+            x, y, z = self._estimate[:3].tolist()
+        else:
+            x, y, z = self.__dict__.get("_key", self.weights @ self._lamps[:, :3])
+        return math.degrees(math.atan2(x, z)), math.degrees(math.atan2(y, math.hypot(x, z)))
+
+    @cached_property
+    def _key(self) -> Array:
+        """The key direction times the lamps' power, which is what adds up in a mix."""
+        return unit_vectors(self._angles) * self._power
+
+    @property
+    def _power(self) -> float:
+        return max(float(abs(self.weights).sum()), 1 / _LARGEST)
+
+    @cached_property
+    def _lit(self) -> bool:
+        return bool(self._fill or self._lamps[:, _WEIGHT].any())
+
+
+def light_of_estimate(values: Floats, space: IlluminationSpace) -> Light:
+    """Wrap the used floats of the core's `Estimate`, without copying or looking at them."""
+    light = object.__new__(Light)
+    light._estimate, light._space = values, space
+    return light
+
+
+def checked_light(light: object, name: str) -> Light:
+    if not isinstance(light, Light):
+        raise InputTypeError(
+            f"{name} is a {type(light).__name__}; expected a Light, such as "
+            "Light.from_direction(azimuth, elevation)"
+        )
+    return light
+
+
+def _light(**known: object) -> Light:
+    light = object.__new__(Light)
+    light.__dict__.update(known)
+    return light
+
+
+def _basis_lamps(space: IlluminationSpace, weights: Array) -> Array:
+    lamps = np.ones((len(weights), 5))
+    lamps[:, :3], lamps[:, _WEIGHT] = space.basis_directions, weights
+    return lamps
+
+
+def _checked_lamps(lamps: Array, fill: float) -> Floats:
+    if not (len(lamps) and abs(lamps).max() <= _LARGEST and fill <= _LARGEST):
+        raise InputError(f"a light needs lamps whose weights are finite, and at most {_LARGEST:g}")
+    return np.ascontiguousarray(lamps, np.float32)
+
+
+class _Projection:
+    """Finds the λ ≥ 0 that comes nearest to a shading of the face."""
+
+    def __init__(self, space: IlluminationSpace) -> None:
+        self._space, self._pixels = space, space.samples["pixels"]
+        self._solver = NormalEquations(space.basis.reshape(-1, space.trust.size)[:, self._pixels].T)
+        self.fill = self._solve(_light(_lamps=np.zeros((1, 5), np.float32), _fill=1.0))
+
+    def of_direction(self, direction: Array) -> Array:
+        return self._solve(_light(_lamps=np.array([(*direction, 1, 1)], np.float32), _fill=0.0))
+
+    def _solve(self, light: Light) -> Array:
+        shading = _core.lighting.shading(self._space, light, None).ravel()[self._pixels]
+        trust = self._space.samples["trust"]
+        return np.asarray(
+            self._solver.solve(shading[None], trust[None], (0, np.inf))[0], np.float64
+        )
+
+
+_projection = lru_cache(4)(_Projection)

@@ -1,0 +1,152 @@
+"""Relighting photos and frames with ratio images."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ldisr import _core
+from ldisr.alignment import LandmarksLike, resolve_landmarks
+from ldisr.arrays import Floats
+from ldisr.errors import InputError
+from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.lighting.arguments import checked_gamma, copied_to_out, number_within
+from ldisr.lighting.light import Light, checked_light
+from ldisr.model.model import Model, resolve_model
+
+_even_light = cache(Light.even)
+
+
+def relight(
+    image: ImageLike,
+    light: Light,
+    landmarks: LandmarksLike = None,
+    source: Light | None = None,
+    strength: float = 1.0,
+    exposure: float = 0.0,
+    gamma: float = 2.2,
+    out: ImageLike = None,
+    *,
+    channel_order: ChannelOrder = "rgb",
+    model: Model | None = None,
+) -> Any:
+    """Show the faces of an image under another light.
+
+    The photo's own pixels are multiplied by a ratio image (Hu and Wang, 2007), so nothing is
+    resampled and hue holds. A face keeps its mean brightness, as far as that blows no highlight.
+    Pixels away from the head, and alpha, are untouched.
+
+    Parameters
+    ----------
+    image : array or YuvFrame
+        Grey, RGB or RGBA; uint8, uint16 or float32 (0 to 1).
+    light : Light
+        The new light, in the camera's frame.
+    landmarks : (N, 2) array or Face, or a sequence of them, optional
+        By default, every face that is found.
+    source : Light, optional
+        The light that the photo was taken in. By default it is estimated for each face.
+    strength : float
+        From 0, untouched, to 1, fully relit.
+    exposure : float
+        Stops by which to brighten the head.
+    gamma : float
+        The pixels' encoding; 1 for a linear sensor.
+    out : array or YuvFrame, optional
+        Receives the result. It may be `image`, which is the fastest.
+
+    Returns
+    -------
+    ndarray or YuvFrame
+        Of the image's shape and type.
+
+    Raises
+    ------
+    NoFaceError
+        If no landmarks are given and no face is found.
+
+    Examples
+    --------
+    >>> lit = relight(image, Light.from_direction(azimuth=45, elevation=20))  # doctest: +SKIP
+    """
+    frame, model = checked_frame(image, channel_order), resolve_model(model)
+    settings = checked_settings(light, source, strength, exposure, gamma)
+    faces = resolve_landmarks(frame, landmarks, model, every_face=True)
+    result, target = copied_to_out(image, frame, out, channel_order)
+    for points in faces:
+        _core.lighting.relight(model.space, target, points, *settings, True, None)
+    return result
+
+
+def normalize(
+    image: ImageLike,
+    landmarks: LandmarksLike = None,
+    *,
+    source: Light | None = None,
+    strength: float = 1.0,
+    exposure: float = 0.0,
+    gamma: float = 2.2,
+    out: ImageLike = None,
+    channel_order: ChannelOrder = "rgb",
+    model: Model | None = None,
+) -> Any:
+    """Even out the light on every face: `relight` to `Light.even()`, with the same parameters.
+
+    The gain levels off in deep shadow, where there is little but noise to bring up.
+    """
+    return relight(
+        image, _even_light(), landmarks, source, strength, exposure, gamma, out,
+        channel_order=channel_order, model=model,
+    )  # fmt: skip
+
+
+def ratio_image(
+    image: ImageLike,
+    light: Light,
+    landmarks: LandmarksLike = None,
+    *,
+    source: Light | None = None,
+    strength: float = 1.0,
+    exposure: float = 0.0,
+    gamma: float = 2.2,
+    channel_order: ChannelOrder = "rgb",
+    model: Model | None = None,
+) -> Floats:
+    """The gain that `relight`, with the same parameters, applies to each pixel's values.
+
+    Without `landmarks` it is the gain for the largest face alone.
+
+    Returns
+    -------
+    (H, W) float32 array
+        1 away from the head. `kernels.apply_ratio(image, ratio)` gives the relit image.
+    """
+    frame, model = checked_frame(image, channel_order), resolve_model(model)
+    settings = checked_settings(light, source, strength, exposure, gamma)
+    faces = resolve_landmarks(frame, landmarks, model, every_face=landmarks is not None)
+    # Where heads overlap, each is relit from what the one before it left.
+    several = len(faces) > 1
+    if several:
+        _, frame = copied_to_out(image, frame, None, channel_order)
+    ratio = np.ones(frame.pixels.shape[:2], np.float32)
+    for points in faces:
+        _core.lighting.relight(model.space, frame, points, *settings, several, ratio)
+    return ratio
+
+
+def checked_settings(
+    light: Light, source: Light | None, strength: float, exposure: float, gamma: float
+) -> tuple[Light, Light | None, float, float, float]:
+    return (
+        _shining(light, "light"),
+        None if source is None else _shining(source, "source"),
+        number_within(strength, "strength", 0, 1),
+        number_within(exposure, "exposure", -10, 10),
+        checked_gamma(gamma),
+    )
+
+
+def _shining(light: Light, name: str) -> Light:
+    if not checked_light(light, name)._lit:
+        raise InputError(f"{name} has only weights of 0; expected some light")
+    return light
