@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 import ldisr
+from ldisr import _core
 from ldisr.arrays import Array
 from ldisr.geometry import ibug
 from ldisr.training.examples import Example, make_example
@@ -31,7 +32,22 @@ def backgrounds(data: TrainingData, held_out: bool) -> list[Array]:
 
 
 def face_variation(data: TrainingData, model: ldisr.Model) -> Variation:
-    used = [example for example, held in zip(examples(data), data.held_out, strict=True) if not held]
+    used = [examples(data)[index] for index in np.flatnonzero(~data.held_out)]
     return Variation(
-        used, data.frontal_shape, ibug.MIRROR, backgrounds(data, False), random_relighter(model)
+        used,
+        data.frontal_shape,
+        ibug.MIRROR,
+        backgrounds(data, False),
+        random_relighter(model),
+        np.array([_weight(example, data) for example in used]),
     )
+
+
+def _weight(example: Example, data: TrainingData) -> float:
+    """Dark faces and turned heads are the rarest and the hardest, so they are drawn more often."""
+    height, width = example.image.shape
+    cheeks = (example.points[[2, 14]] + example.points[[31, 35]]) / 2
+    columns, rows = np.clip(cheeks, 0, (width - 1, height - 1)).astype(int).T
+    yaw, pitch, _ = _core.faces.pose(data.pose_solver, example.points)
+    darkness = np.interp(example.image[rows, columns].mean(), (60, 120), (2.5, 1))
+    return float(darkness * np.interp(np.hypot(yaw, 1.5 * pitch), (25, 50), (1, 2.5)))

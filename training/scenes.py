@@ -52,7 +52,7 @@ def scenes(data: TrainingData, variation: Variation, rng: Generator) -> Iterator
             image, faces = _person(*examples(data)[index], variation.mean_shape, rng)
         else:
             image, faces = _things(variation, rng), np.empty((0, 3))
-        yield Scene(Frame(variation.photograph(image, rng, rng.uniform(25, 70))), faces)
+        yield Scene(Frame(variation.photograph(image, rng, rng.uniform(22, 60))), faces)
 
 
 def _person(photo: Array, points: Floats, mean_shape: Array, rng: Generator) -> tuple[Floats, Array]:

@@ -10,7 +10,9 @@ from _core.faces.search cimport ShapeModel, Stage
 
 
 cdef inline ShapeModel shape_model_of(object part) except *:
+    centre_x, centre_y, radius = part.extent
     return ShapeModel(
+        centre_x=centre_x, centre_y=centre_y, radius=radius,
         point_count=len(part.mean_shape), mode_count=len(part.modes),
         stage_count=len(part.stages) - 1, mean_shape=floats_of(part.mean_shape),
         modes=floats_of(part.modes), pose_solver=floats_of(part.pose_solver),

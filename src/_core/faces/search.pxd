@@ -32,6 +32,8 @@ cdef struct Stage:
 cdef struct ShapeModel:
     # The arrays of `model.shape.ShapeModel`. `stage_count` leaves out the judge, which is last.
     int point_count, mode_count, stage_count
+    # The mean shape's centroid, and how far from the face's centre a shape is likely to reach.
+    float centre_x, centre_y, radius
     const float* mean_shape
     const float* modes
     const float* pose_solver
@@ -49,18 +51,20 @@ cdef struct ShapeModel:
 
 
 cdef inline Similarity face_frame(const ShapeModel* model, const float* points) noexcept nogil:
-    """The similarity that brings the mean shape, which is centred and of size 1, onto `points`."""
+    """The similarity that brings the mean shape onto `points`: the face's centre, size and roll."""
     cdef float a = 0, b = 0, x = 0, y = 0, norm = 0, u, v, p, q
     cdef int i, count = model.point_count
     for i in range(count):
-        u, v = model.mean_shape[2 * i], model.mean_shape[2 * i + 1]
+        u = model.mean_shape[2 * i] - model.centre_x
+        v = model.mean_shape[2 * i + 1] - model.centre_y
         p, q = points[2 * i] - points[0], points[2 * i + 1] - points[1]
         a += u * p + v * q
         b += u * q - v * p
         x += p
         y += q
         norm += u * u + v * v
-    return Similarity(a / norm, b / norm, points[0] + x / count, points[1] + y / count)
+    return zoomed(Similarity(a / norm, b / norm, points[0] + x / count, points[1] + y / count), 1,
+                  -model.centre_x, -model.centre_y)
 
 
 cdef inline void place_shape(const float* shape, int count, Similarity frame,
@@ -73,7 +77,7 @@ cdef inline void place_shape(const float* shape, int count, Similarity frame,
 
 
 cdef inline float _reach(const ShapeModel* model, int first_stage) noexcept nogil:
-    return <float>0.62 + <float>PATCH_RADIUS / model.stages[first_stage].face_size
+    return model.radius + <float>PATCH_RADIUS / model.stages[first_stage].face_size
 
 
 cdef inline Status face_pyramid(const ShapeModel* model, const Image* image, Similarity frame,
@@ -206,7 +210,7 @@ cdef inline Status search(const ShapeModel* model, const Image* image, int first
         return OUT_OF_MEMORY
     for stage in range(first_stage, model.stage_count + 1):
         frame = face_frame(model, points)
-        if _strayed(start, frame, _reach(model, first_stage)):
+        if _strayed(start, frame, model.radius, _reach(model, first_stage)):
             scratch.used, start, first_stage = mark, frame, stage
             if face_pyramid(model, image, frame, stage, &pyramid, scratch) != OK:
                 return OUT_OF_MEMORY
@@ -216,11 +220,12 @@ cdef inline Status search(const ShapeModel* model, const Image* image, int first
     return OK
 
 
-cdef inline bint _strayed(Similarity start, Similarity frame, float reach) noexcept nogil:
+cdef inline bint _strayed(Similarity start, Similarity frame, float radius,
+                          float reach) noexcept nogil:
     """Whether the shape has left the region, or the detail, that its pyramid was built for."""
     cdef float size = scale_of(start), growth = scale_of(frame) / size
     cdef float shift = max(fabsf(frame.x - start.x), fabsf(frame.y - start.y)) / size
-    return growth < <float>0.7 or shift + <float>0.62 * growth > reach
+    return growth < <float>0.7 or shift + radius * growth > reach
 
 
 cdef inline float confidence_of(float verdict) noexcept nogil:

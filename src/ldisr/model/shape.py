@@ -1,6 +1,7 @@
 """The Active Shape Model: a point distribution model and its learnt search."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,7 @@ MAX_FACE_SIZE = 160
 class ShapeModel(Part):
     """Fits the landmarks of one point scheme.
 
+    `mean_shape` lies on the detector's face, which is centred on the origin and has size 1.
     A shape is `mean_shape` plus a sum of the orthonormal `modes`, the first four of which move,
     turn and scale it. A row of `stages` gives the face's size in that stage's crop and how many of
     the first `anchors` and `modes` it uses. The last stage is the judge, whose first output is the
@@ -45,13 +47,18 @@ class ShapeModel(Part):
     #: How much of the current shape's weight on a mode a stage keeps.
     retention: Floats = array_field("float32", "stages", "modes")
 
+    @cached_property
+    def extent(self) -> tuple[float, float, float]:
+        """The mean shape's centroid, and how far from the face's centre a shape may reach."""
+        x, y = self.mean_shape.mean(0).tolist()
+        return x, y, float(abs(self.mean_shape).max()) + 0.08
+
     def check(self) -> None:
         points = len(self.mean_shape)
         self.require(3 <= points <= MAX_POINTS, f"{points} points; expected 3 to {MAX_POINTS}")
         self.require(
-            np.allclose(self.mean_shape.mean(0), 0, atol=1e-3)
-            and 0.5 < np.ptp(self.mean_shape, axis=0).mean() < 2,
-            "the mean shape is not centred and of size 1",
+            np.ptp(self.mean_shape, axis=0).max() > 0.02 and abs(self.mean_shape).max() < 2,
+            "the mean shape does not lie on a face of size 1",
         )
         self.require(2 <= len(self.stages) <= MAX_STAGES, f"expected 2 to {MAX_STAGES} stages")
         self.require(

@@ -34,7 +34,7 @@ def untrained_model(shapes: Array, mean_shape: Array, pose_solver: Array) -> Sha
 
 def _modes(shapes: Array, mean_shape: Array, count: int) -> Array:
     """Four modes of similarity, then the principal components of what they leave."""
-    x, y = mean_shape.T
+    x, y = (mean_shape - mean_shape.mean(0)).T
     zero, one = np.zeros_like(x), np.ones_like(x)
     rigid = np.stack([(one, zero), (zero, one), (x, y), (-y, x)]).swapaxes(1, 2).reshape(4, -1)
     rigid /= np.linalg.norm(rigid, axis=1, keepdims=True)

@@ -155,7 +155,8 @@ def _near(
     a, b = similarity(other, truth)
     shape = as_complex(truth) + rng.uniform(0, 0.6) * (a * as_complex(other) + b - as_complex(truth))
     noise = rng.normal(0, (0.04, 0.05, 0.045, 0.045)) * spread * rng.uniform(0, 1.4)
-    return _displaced(shape - shape.mean(), shape.mean(), np.ptp(truth, axis=0).mean(), noise)
+    a, b = similarity(model.mean_shape, truth)
+    return _displaced(shape - b, b, abs(a.item()), noise)
 
 
 def _displaced(centred: Array, centre: Array, size: float, noise: Array) -> Floats:

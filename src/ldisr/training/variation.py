@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ldisr.arrays import Array, Floats
-from ldisr.geometry.shapes import as_complex, similarity
+from ldisr.geometry.shapes import similarity
 from ldisr.training.examples import Example
 
 #: Changes the light on a float32 grey face, given its points.
@@ -30,7 +30,7 @@ class Variation:
     """Draws endless variants of `examples`.
 
     `mirror` gives the point that each becomes in a mirror. `backgrounds` are grey photos without
-    faces, for things that cover a face or lie behind it.
+    faces, for things that cover a face or lie behind it. `weights` make examples more frequent.
     """
 
     def __init__(
@@ -40,18 +40,21 @@ class Variation:
         mirror: Array | None = None,
         backgrounds: Sequence[Array] = (),
         relighter: Relighter | None = None,
+        weights: Array | None = None,
     ) -> None:
         self.examples, self.mean_shape, self.mirror = examples, mean_shape, mirror
         self.backgrounds, self.relighter = backgrounds, relighter
         self._noise = np.random.default_rng(0).standard_normal((_NOISE_SIDE,) * 2, np.float32)
         self._frames = [similarity(mean_shape, example.points) for example in examples]
-        self._roomy = [i for i, example in enumerate(examples) if _has_room(example)]
+        sides = np.array([min(example.image.shape) for example in examples])
+        roomy = sides > 1.7 * abs(np.ravel([a for a, _ in self._frames]))
+        self._roomy = np.flatnonzero(roomy).tolist()
+        # Photos that show the whole head teach the outline best, so they are drawn more often.
+        self._cumulative = np.cumsum(np.where(roomy, 2, 1) * (1 if weights is None else weights))
 
     def draw(self, rng: Generator, size: float, roll: float = 0.0) -> Variant:
         """A face of about `size` pixels in the middle of a square, rolled by `roll` radians."""
-        # Photos that show the whole head teach the outline best, so they are drawn more often.
-        whole = self._roomy and rng.random() < 0.15
-        index = self._pick_roomy(rng) if whole else int(rng.integers(len(self.examples)))
+        index = int(self._cumulative.searchsorted(rng.random() * self._cumulative[-1]))
         image, points, inside = self._place(index, rng, size, roll)
         image = self._surround(image, inside, rng, size, roll)
         if self.relighter and rng.random() < 0.35:
@@ -59,7 +62,7 @@ class Variation:
         elif rng.random() < 0.4:
             image = _shade(image, rng)
         hidden = np.zeros(len(points), bool)
-        if rng.random() < 0.2:
+        if rng.random() < 0.25:
             hidden = self._cover(image, points, rng, size)
         image = self.photograph(image, rng, size)
         if rng.random() < 0.08:
@@ -81,7 +84,7 @@ class Variation:
     def photograph(self, image: Floats, rng: Generator, size: float) -> Array:
         """`image` as a camera of random quality and exposure would store it."""
         height, width = image.shape
-        sharpness = np.exp(rng.uniform(np.log(22), np.log(80))) / size
+        sharpness = np.exp(rng.uniform(np.log(13), np.log(80))) / size
         if sharpness < 1 and rng.random() < 0.3:
             image = np.asarray(cv2.GaussianBlur(image, (0, 0), 0.5 / sharpness))
         if rng.random() < 0.6:
@@ -93,9 +96,6 @@ class Variation:
         grain = min(rng.exponential(1.5), 8) * min(1, size / 60)
         noisy = cv2.addWeighted(image, 255 * gain * (1 - haze), noise, grain, 255 * gain * haze)
         return np.asarray(cv2.convertScaleAbs(np.maximum(noisy, 0)))
-
-    def _pick_roomy(self, rng: Generator) -> int:
-        return self._roomy[rng.integers(len(self._roomy))]
 
     def _place(
         self, index: int, rng: Generator, size: float, roll: float
@@ -123,7 +123,7 @@ class Variation:
         if choice < 0.15:
             return image
         if choice < 0.7 and self._roomy:
-            other = self._place(self._pick_roomy(rng), rng, size, roll)[0]
+            other = self._place(self._roomy[rng.integers(len(self._roomy))], rng, size, roll)[0]
             middle = (slice(side // 3, 2 * side // 3),) * 2
             other *= np.clip(image[middle].mean() / (other[middle].mean() + 0.01), 0.4, 1.6)
         else:
@@ -141,17 +141,17 @@ class Variation:
         mask = np.zeros(image.shape, np.uint8)
         x, y = (len(image) / 2 + rng.uniform(-0.55, 0.55, 2) * size).astype(int).tolist()
         axes = (int(size * rng.uniform(0.1, 0.6)), int(size * rng.uniform(0.04, 0.33)))
+        if rng.random() < 0.35:
+            # A neighbour's head or shoulder.
+            centre = np.exp(2j * np.pi * rng.random()) * rng.uniform(0.85, 1.2) * size
+            x, y = int(len(image) / 2 + centre.real), int(len(image) / 2 + centre.imag)
+            axes = (int(0.75 * size), int(0.9 * size))
         cv2.ellipse(mask, (x, y), axes, rng.uniform(0, 180), 0, 360, (1,), -1)
         cover = self.background(rng, len(image))
         contrast = rng.uniform(0, 1)
         np.copyto(image, contrast * cover + (1 - contrast) * rng.uniform(0, 0.9), where=mask > 0)
         columns, rows = np.clip(points, 0, len(image) - 1).astype(int).T
         return np.asarray(mask[rows, columns] > 0)
-
-
-def _has_room(example: Example) -> bool:
-    numbers = as_complex(example.points)
-    return bool(min(example.image.shape) > 3 * abs(numbers - numbers.mean()).max())
 
 
 def _matrix(a: complex, b: complex) -> Array:

@@ -1,0 +1,40 @@
+"""Trains the default shape model, with the code that trains users' own."""
+
+from itertools import islice
+
+import numpy as np
+from numpy.random import Generator
+
+from ldisr import Model, _core
+from ldisr.geometry.shapes import as_complex, as_points
+from ldisr.model.shape import ShapeModel
+from ldisr.training.examples import Example, make_example
+from ldisr.training.shape import learn_search
+from ldisr.training.variation import Variation
+from training.data import SEED, TrainingData
+from training.faces import face_variation
+from training.scenes import scenes
+
+
+def build(data: TrainingData, model: Model, effort: float = 1.0) -> ShapeModel:
+    variation = face_variation(data, model)
+    rng = np.random.default_rng(SEED + 1)
+    non_faces = _near_misses(data, variation, model, int(40_000 * effort), rng)
+    return learn_search(variation, data.pose_solver, int(300_000 * effort), SEED, non_faces)
+
+
+def _near_misses(
+    data: TrainingData, variation: Variation, model: Model, count: int, rng: Generator
+) -> list[Example]:
+    """In each of `count` scenes, the place that the detector comes nearest to calling a face."""
+    detector, misses = model.detector, []
+    for scene in islice(scenes(data, variation, rng), count):
+        places = scene.proposals(detector.proposer_layers, detector.proposer_weights, 24)
+        scores = _core.training.verdicts(
+            detector.verifier_layers, detector.verifier_weights, scene.frame, places
+        )
+        ranked = places[np.argsort(-scores)][: np.sum(scores > -5)]
+        for a, b, x, y in scene.away_from_faces(ranked)[:1]:
+            points = as_points(complex(a, b) * as_complex(variation.mean_shape) + complex(x, y))
+            misses.append(make_example(scene.frame, points))
+    return misses
