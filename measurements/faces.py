@@ -78,7 +78,9 @@ def scenes(data: Path) -> dict[str, float]:
     sought = found = false = 0
     for path in folder.glob("*.jpg"):
         truth = np.reshape(boxes[path.name], (-1, 4))
-        results = np.reshape([face.box for face in ldisr.find_faces(ldisr.read_image(path))], (-1, 4))
+        results = np.reshape(
+            [face.box for face in ldisr.find_faces(ldisr.read_image(path))], (-1, 4)
+        )
         offsets = (results[:, :2] + results[:, 2:] / 2)[:, None] - truth[:, :2]
         inside = ((offsets >= 0) & (offsets <= truth[:, 2:])).all(2)
         sought += np.sum(truth[:, 2] >= 40)

@@ -55,7 +55,9 @@ def scenes(data: TrainingData, variation: Variation, rng: Generator) -> Iterator
         yield Scene(Frame(variation.photograph(image, rng, rng.uniform(22, 60))), faces)
 
 
-def _person(photo: Array, points: Floats, mean_shape: Array, rng: Generator) -> tuple[Floats, Array]:
+def _person(
+    photo: Array, points: Floats, mean_shape: Array, rng: Generator
+) -> tuple[Floats, Array]:
     scale = SIDE / max(photo.shape) * rng.uniform(0.8, 1.5)
     centre = (np.array(photo.shape[::-1]) / 2).tolist()
     matrix = cv2.getRotationMatrix2D(centre, rng.normal(0, 20), scale)

@@ -23,7 +23,12 @@ _LEAST_RESEMBLANCE = 0.6
 def resolve_landmarks(
     frame: Frame, landmarks: LandmarksLike, model: Model, *, every_face: bool
 ) -> list[Floats]:
-    """The points of each face, largest first, or of the largest alone. Never empty."""
+    """The points of each face, largest first, or of the largest alone. Never empty.
+
+    They are in the scheme of the model's illumination space.
+    """
+    if landmarks is None:
+        require_one_scheme(model)
     given = find_faces(frame, model=model) if landmarks is None else landmarks
     faces = [_converted(frame, points, model) for points in _split(given)]
     if not faces:
@@ -38,6 +43,15 @@ def resolve_landmarks(
     return faces if every_face else faces[:1]
 
 
+def require_one_scheme(model: Model) -> None:
+    fitted, lit = len(model.shape.mean_shape), model.space.landmark_count
+    if fitted != lit:
+        raise InputError(
+            f"the model fits {fitted} points but its illumination space has {lit}; pass landmarks, "
+            "or train a space in the same scheme"
+        )
+
+
 def _split(landmarks: LandmarksLike) -> list[Array]:
     landmarks = getattr(landmarks, "landmarks", landmarks)
     if isinstance(landmarks, list | tuple):
@@ -49,7 +63,7 @@ def _split(landmarks: LandmarksLike) -> list[Array]:
 
 
 def _converted(frame: Frame, given: Array, model: Model) -> Floats:
-    mean_shape = model.shape.mean_shape
+    mean_shape = model.space.mean_shape
     if given.ndim != 2 or given.shape[1] not in (2, 3):
         raise InputError(f"landmarks have shape {given.shape}; expected ({len(mean_shape)}, 2)")
     if given.dtype != np.float32:
@@ -64,6 +78,7 @@ def _converted(frame: Frame, given: Array, model: Model) -> Floats:
     if len(points) in schemes.MEDIAPIPE_COUNTS:
         return _checked(frame, schemes.from_mediapipe(points), mean_shape)
     if len(points) == schemes.DETECTOR_COUNT:
+        require_one_scheme(model)
         _checked(frame, points, schemes.five_points(mean_shape))
         return schemes.from_five_points(frame, points, model.shape)
     raise InputError(

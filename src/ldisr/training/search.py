@@ -153,7 +153,9 @@ def _near(
     """The true shape a frame earlier: moved a little, and part of the way to another face's."""
     other = variation.examples[rng.integers(len(variation.examples))].points
     a, b = similarity(other, truth)
-    shape = as_complex(truth) + rng.uniform(0, 0.6) * (a * as_complex(other) + b - as_complex(truth))
+    shape = as_complex(truth) + rng.uniform(0, 0.6) * (
+        a * as_complex(other) + b - as_complex(truth)
+    )
     noise = rng.normal(0, (0.04, 0.05, 0.045, 0.045)) * spread * rng.uniform(0, 1.4)
     a, b = similarity(model.mean_shape, truth)
     return _displaced(shape - b, b, abs(a.item()), noise)

@@ -66,7 +66,7 @@ def train_shape_model(
     shapes = np.array([example.points for example in examples])
     mean_shape = _mean_on_face(shapes[used], frames[used])
     is_ibug = (
-        len(mean_shape) == len(model.shape.mean_shape) == ibug.COUNT
+        len(mean_shape) == len(model.shape.mean_shape) == model.space.landmark_count == ibug.COUNT
         and np.linalg.norm(mean_shape - model.shape.mean_shape, axis=1).mean() < 0.1
     )
     # Without each point's depth, only the roll can be told.

@@ -58,7 +58,7 @@ class Variation:
         image, points, inside = self._place(index, rng, size, roll)
         image = self._surround(image, inside, rng, size, roll)
         if self.relighter and rng.random() < 0.35:
-            image = self.relighter(image, points, rng)
+            image = self.relighter(np.minimum(image, 1), points, rng)
         elif rng.random() < 0.4:
             image = _shade(image, rng)
         hidden = np.zeros(len(points), bool)
