@@ -11,9 +11,6 @@ from ldisr.errors import Error, FileError, FormatError, MissingFileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-#: Matches the temporary files that a killed process leaves behind.
-TEMPORARY_PATTERN = ".ldisr-*.part"
-
 
 @contextmanager
 def named_errors(path: PathLike) -> Iterator[None]:
@@ -48,7 +45,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         if target.is_symlink():
             target = Path(os.path.realpath(target))
         mode = _regular(path, target.stat()).st_mode if target.exists() else None
-        temporary = target.with_name(TEMPORARY_PATTERN.replace("*", os.urandom(8).hex()))
+        temporary = target.with_name(f".ldisr-{os.urandom(8).hex()}.part")
         try:
             yield temporary
             if mode is not None:

@@ -1,9 +1,11 @@
 """Telling image formats apart, by a file's first bytes and by its name."""
 
+import os
 import re
-from pathlib import PurePath
+import sys
 
-from ldisr.files.atomic import PathLike
+from ldisr.errors import FileError
+from ldisr.files.atomic import PathLike, read_bytes
 
 #: Enough of a file to tell its format.
 HEAD_BYTES = 64
@@ -35,4 +37,20 @@ def format_of_content(data: bytes) -> str | None:
 
 
 def format_of_name(path: PathLike) -> str | None:
-    return SUFFIXES.get(PurePath(path).suffix.lower())
+    return SUFFIXES.get(suffix_of(path))
+
+
+def suffix_of(path: PathLike) -> str:
+    return os.path.splitext(path)[1].lower()  # noqa: PTH122
+
+
+def is_photo(path: PathLike) -> bool:
+    """By its name, or else by its first bytes."""
+    if format_of_name(path):
+        return True
+    try:
+        format = format_of_content(read_bytes(path, sys.maxsize, head=HEAD_BYTES))
+    except FileError:
+        return False
+    # Cameras' raw files, such as .nef and .dng, start as a TIFF does.
+    return format is not None and not (format == "tiff" and suffix_of(path))

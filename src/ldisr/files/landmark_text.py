@@ -12,10 +12,15 @@ from ldisr.arrays import Array
 #: A line's number and its cells.
 Row: TypeAlias = tuple[int, list[str]]
 
+_MAX_LINES = 200_000
 _NUMBER = re.compile(r"[+-]?(?:(?:\d++[.,]?\d*+|[.,]\d++)(?:e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"-?\d\d?,\d{3}\.\d+")
 _DECIMAL_COMMAS = re.compile(r"[+-]?\d++(?:,\d++)?(?: ++[+-]?\d++(?:,\d++)?)+")
 #: x, x (px), x_12 or x12.
 _COORDINATE = re.compile(r"([xy])[_ ]?(\d*)(?: ?[(\[].*)?", re.IGNORECASE)
+_SHARED_LINE = re.compile(r"(?<=\d)[ \t]?(?=[{}])|(?<=\{)(?=[ \t]?[-\d])")
+#: Not NumPy's header, "# x,y", nor a spreadsheet's error, such as #N/A.
+_COMMENT = re.compile(r"#(?!\W*[xXyY][\d_]*\b|[A-Z/0]+[!?]|N/A)|```")
 _POINT_COUNT = re.compile(r"n_points\W*(\d+)", re.IGNORECASE)
 _FACE_COLUMNS = ("face", "face_id", "frame", "track")
 _POINT_COLUMNS = ("point", "index", "landmark")
@@ -27,19 +32,19 @@ def parse_pts(text: str) -> list[Array]:
     faces: list[Array] = []
     points: list[list[float]] = []
     promised, inside = None, False
-    for line, cells in _rows(text.replace("{", "{ ").replace("}", " }")):
+    for line, cells in _rows(_SHARED_LINE.sub("\n", text)):
         if count := _POINT_COUNT.match(" ".join(cells)):
             promised = int(count[1])
-        elif cells[0] == "{" and not inside and len(cells) == 1:
+        elif cells == ["{"] and not inside:
             inside = True
-        elif cells[0] != "}" and (inside or _NUMBER.fullmatch(cells[0])):
-            points.append(_point((line, [cell for cell in cells if cell != "}"])))
-        if cells[-1] == "}":
+        elif cells == ["}"]:
             faces.append(_promised(points, promised) - 1)
             points, inside = [], False
-    if inside and promised is None:
+        elif inside or (any(map(_NUMBER.fullmatch, cells)) and "version" not in cells[0].lower()):
+            points.append(_point((line, cells)))
+    if inside:
         raise ValueError("ends before its closing brace")
-    return [*faces, _promised(points, promised) - 1] if points or inside else faces
+    return [*faces, _promised(points, promised) - 1] if points else faces
 
 
 def _promised(points: list[list[float]], count: int | None) -> Array:
@@ -51,11 +56,14 @@ def _promised(points: list[list[float]], count: int | None) -> Array:
 def parse_table(text: str) -> list[Array]:
     """A point a row or a face a row, with or without a header."""
     rows = list(_rows(text))
-    for position, (_, cells) in enumerate(rows):
-        if {"x", "y"} <= {found[1].lower() for c in cells if (found := _COORDINATE.fullmatch(c))}:
+    for position, (line, cells) in enumerate(rows):
+        axes = {found[1].lower() for cell in cells if (found := _COORDINATE.fullmatch(cell))}
+        if len(axes) == 1:
+            raise ValueError(f"line {line} has a heading for {axes.pop()} alone; expected x and y")
+        if axes:
             body = [row for row in rows[position + 1 :] if row[1] != cells]
             return _named_columns(cells, body)
-        if len(cells) > 1 and all(map(_NUMBER.fullmatch, cells)):
+        if len(cells) > 1 and all(map(_NUMBER.fullmatch, filter(None, cells))):
             if position and any(map(_NUMBER.fullmatch, rows[position - 1][1][1:])):
                 position -= 1  # A first point with a slip in it is no title.
             return _bare_columns(rows[position:])
@@ -106,10 +114,11 @@ def _bare_columns(rows: list[Row]) -> list[Array]:
     for line, cells in rows:
         if len(cells) != width:
             raise ValueError(f"line {line} has {len(cells)} values; expected {width}, as before")
-    table = np.array([_numbers(row, range(width)) for row in rows])
-    if width > 2 and len(table) > 2 and np.array_equal(table[1:, 0], table[:-1, 0] + 1):
+    filled = [column for column in range(width) if any(cells[column] for _, cells in rows)]
+    table = np.array([_numbers(row, filled) for row in rows])
+    if len(filled) > 2 and len(table) > 2 and np.array_equal(table[1:, 0], table[:-1, 0] + 1):
         table = table[:, 1:]  # The rows are numbered.
-    if table.shape[1] <= 3:
+    if table.shape[1] in (2, 3):
         return [table[:, :2]]
     if table.shape[1] % 2 or table.shape[1] == 4:
         raise ValueError(f"has {width} values a line; expected a header that names x and y")
@@ -117,9 +126,11 @@ def _bare_columns(rows: list[Row]) -> list[Array]:
 
 
 def _rows(text: str) -> Iterator[Row]:
-    for number, line in enumerate(text.replace("\u2212", "-").splitlines(), 1):
+    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
+        raise ValueError(f"has over {_MAX_LINES:,} lines; expected the landmarks of one photo")
+    for number, line in enumerate(re.split(r"\r\n?|\n", text.replace("\u2212", "-")), 1):
         line = line.replace("\xa0", " ").strip(" \ufeff\x1a")
-        if line.startswith("#") and not _COORDINATE.match(line.lstrip("# ,;\t")):
+        if _COMMENT.match(line):
             continue
         cells = [cell.strip() for cell in _cells(line.removeprefix("# "))]
         while cells and not cells[-1]:
@@ -145,7 +156,13 @@ def _point(row: Row) -> list[float]:
 
 def _numbers(row: Row, columns: range | list[int]) -> list[float]:
     line, cells = row
-    for column in columns:
-        if not _NUMBER.fullmatch(cells[column]):
-            raise ValueError(f"line {line} has {cells[column][:30]!r}; expected a number")
-    return [float(cells[column].replace(",", ".")) for column in columns]
+    numbers = []
+    for cell in (cells[column] for column in columns):
+        if _THOUSANDS.fullmatch(cell):
+            cell = cell.replace(",", "")
+        if not _NUMBER.fullmatch(cell):
+            raise ValueError(f"line {line} has {cell[:30]!r}; expected a number")
+        if "," in cell and any("." in cells[column] for column in columns):
+            raise ValueError(f"line {line} has {cell[:30]!r}; expected one kind of decimal mark")
+        numbers.append(float(cell.replace(",", ".")))
+    return numbers

@@ -1,7 +1,6 @@
 """Reading and writing landmark files."""
 
 import io
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import numpy as np
 from ldisr.arrays import Array, as_array
 from ldisr.errors import FormatError, InputError
 from ldisr.files.atomic import PathLike, read_bytes, write_bytes
+from ldisr.files.formats import suffix_of
 
-MAX_FILE_BYTES = 1 << 24
+MAX_FILE_BYTES = 1 << 23
 SUFFIXES = (".pts", ".ljson", ".csv", ".json", ".npy")
 TABLE_COLUMNS = ("face", "point", "x", "y")
 
@@ -27,11 +27,11 @@ def read_landmarks(path: PathLike) -> Array:
     Raises
     ------
     FileError
-        If the file is missing, malformed or larger than 16 MiB.
+        If the file is missing, malformed or larger than 8 MiB.
     """
     data = read_bytes(path, MAX_FILE_BYTES)
     try:
-        faces = _parse(data, PurePath(path).suffix.lower())
+        faces = _parse(data, suffix_of(path))
     except KeyError as error:
         raise FormatError(f"{path}: lacks the key {error}") from error
     except Exception as error:  # The JSON, CSV and .npy parsers raise nearly every kind.
@@ -59,7 +59,7 @@ def _parse(data: bytes, suffix: str) -> list[Array]:
         return []
     if text.lstrip().startswith(("[", "{")) and (suffix != ".pts" or ":" in text):
         return parse_json(text)
-    if "n_points" in text[:1000] or (suffix == ".pts" and "x" not in text[:1000].lower()):
+    if "n_points" in text[:1000] or suffix == ".pts":
         return parse_pts(text)
     return parse_table(text)
 
@@ -86,7 +86,7 @@ def write_landmarks(path: PathLike, landmarks: Any) -> None:
         Ends in `.pts`, `.ljson`, `.csv`, `.json` or `.npy`.
     landmarks : (N, 2) array or Face, or a sequence of them
     """
-    suffix = PurePath(path).suffix.lower()
+    suffix = suffix_of(path)
     if suffix not in SUFFIXES:
         raise InputError(f"{path}: the name gives no format; expected {', '.join(SUFFIXES)}")
     if isinstance(landmarks, list | tuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-import simplejpeg
+import simplejpeg  # type: ignore[import-untyped]
 
 from ldisr.arrays import Array
 from ldisr.files.codecs.tags import exif_orientation

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -75,10 +76,11 @@ def _is_lossless_webp(data: bytes) -> bool:
 
 def encode(photo: Photo) -> Parts:
     encoding = photo.encoding
-    options = {
+    tuning: dict[str, dict[str, Any]] = {
         "webp": {"lossless": encoding.lossless, "exact": True, "method": 2},
         "avif": {"subsampling": "4:4:4", "speed": 8, "max_threads": 1},
-    }.get(encoding.format, {})
+    }
+    options = tuning.get(encoding.format, {})
     stream = io.BytesIO()
     Image.fromarray(with_depth(photo.pixels, 8)).save(
         stream, encoding.format, quality=encoding.quality, icc_profile=encoding.profile, **options

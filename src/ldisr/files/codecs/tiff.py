@@ -12,7 +12,7 @@ from ldisr.files.codecs.tags import ORIENTATION, SHORT, UNDEFINED, Directory
 from ldisr.files.photo import Encoding, Parts, Photo, check_size, upright
 
 _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _SAMPLES, _PLANAR = 256, 257, 258, 262, 277, 284
-_EXTRA_SAMPLES, _PROFILE = 338, 34675
+_SUBFILE, _EXTRA_SAMPLES, _PROFILE = 254, 338, 34675
 #: The (offsets, lengths) of strips and of tiles.
 _EXTENTS = ((273, 279), (324, 325))
 _PIXEL_TAGS = (
@@ -26,6 +26,8 @@ _LZW = 5
 
 def decode(data: bytes) -> Photo:
     tags = Directory(data)
+    if tags.value(_SUBFILE) & 1 or data[8:10] == b"CR":
+        raise FormatError("is a camera's raw file, or a preview; expected a developed photo")
     check_size(tags.value(_WIDTH), tags.value(_HEIGHT))
     for offsets, lengths in _EXTENTS:
         if lengths in tags.entries:
