@@ -1,0 +1,53 @@
+# Each target makes the environment that it needs.
+PYTHON ?= python3
+DATA ?= ../shared/data
+SOURCES := pyproject.toml meson.build meson.options \
+	$(shell find src -type f -not -path '*/__pycache__/*')
+
+.PHONY: demo test lint bench figures model sanitize arm clean
+
+demo: .venv-demo/installed
+	.venv-demo/bin/python examples/demo.py demo.jpg
+
+test: .venv-test/installed
+	$(call within,test) python -m pytest
+
+lint: .venv-test/installed
+	$(call within,test) ruff check . && ruff format --check . \
+		&& cython-lint $$(find src examples -name '*.pyx' -o -name '*.pxd') \
+		&& mypy && lint-imports
+
+bench: .venv-bench/installed
+	$(call within,bench) python -m pytest benchmarks -q --benchmark-quiet
+
+figures: .venv-test/installed
+	$(call within,test) python -m measurements $(DATA)
+
+model: .venv-train/installed
+	$(call within,train) python -m training $(DATA)/train
+
+# The whole suite again, on a core built with AddressSanitizer and UBSan.
+sanitize: .venv-test/installed
+	$(call within,test) bash .ci/sanitize
+
+# Compiles the core with Debian's gcc-aarch64-linux-gnu.
+arm: .venv-test/installed
+	$(call within,test) bash .ci/arm
+
+clean:
+	rm -rf .venv-* build dist demo.jpg
+
+within = export PATH="$(CURDIR)/.venv-$(1)/bin:$$PATH" LDISR_DATA="$(abspath $(DATA))" &&
+EXTRAS_test := [plot,dask,heic,mesh]
+
+.PRECIOUS: .venv-%/created
+.venv-%/created: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet 'pip>=25.1'
+	.venv-$*/bin/python -m pip install --quiet --group build --group $*
+	touch $@
+
+.venv-%/installed: .venv-%/created $(SOURCES)
+	$(call within,$*) python -m pip install --quiet --no-build-isolation \
+		--config-settings=build-dir=build/$* '.$(EXTRAS_$*)'
+	touch $@
