@@ -13,8 +13,8 @@ from _core.lighting.space cimport Head, Space
 
 
 cdef inline Status cell_gains(const Space* space, const Image* image, const Head* head,
-                              const Grid* grid, const float* reference_stops, float gamma,
-                              float* gains, Scratch* scratch) noexcept nogil:
+                              const Grid* grid, const float* reference_stops, const float* skin,
+                              float gamma, float* gains, Scratch* scratch) noexcept nogil:
     """A cell off the head gets a gain of exactly 1."""
     cdef int mark = scratch.used
     cdef Py_ssize_t size = grid.width * grid.height, i
@@ -26,7 +26,7 @@ cdef inline Status cell_gains(const Space* space, const Image* image, const Head
     if _warp(space, head, grid, reference_stops, stops, scratch) != OK:
         return OUT_OF_MEMORY
     _open_at_border(image, grid, matte, to_background)
-    if matte_head(grid, head.size, gamma, matte, to_background, scratch) != OK:
+    if matte_head(grid, head.size, skin, gamma, matte, to_background, scratch) != OK:
         return OUT_OF_MEMORY
     _smooth(stops, grid.width, grid.height, gains)
     for i in range(size):

@@ -13,11 +13,11 @@ from _core.lighting.curves cimport larger, luma, quick_log2, smaller, smoothstep
 from _core.lighting.grid cimport Grid
 
 
-cdef inline Status matte_head(const Grid* grid, float face_size, float gamma, float* to_head,
-                              float* to_background, Scratch* scratch) noexcept nogil:
+cdef inline Status matte_head(const Grid* grid, float face_size, const float* skin, float gamma,
+                              float* to_head, float* to_background, Scratch* scratch) noexcept nogil:
     """Both arrays come with each cell's cost as a start of paths. `to_head` leaves as the matte."""
     cdef int mark = scratch.used
-    cdef Py_ssize_t width = grid.width, size = width * grid.height, i
+    cdef Py_ssize_t width = grid.width, size = width * grid.height
     cdef float* features = take_floats(scratch, 3 * size)
     cdef float* across = take_floats(scratch, 2 * size)
     if scratch.failed:
@@ -32,11 +32,26 @@ cdef inline Status matte_head(const Grid* grid, float face_size, float gamma, fl
     _sweep_sideways(across, width, grid.height, to_head, to_background)
     _sweep_down_and_up(down, width, grid.height, to_head)
     _sweep_down_and_up(down, width, grid.height, to_background)
-    for i in range(size):
-        to_head[i] = smoothstep(
-            to_background[i] / (to_background[i] + to_head[i] + <float>1e-6), 0.25, 0.85)
+
+    cdef float[3] usual
+    cdef Grid one_cell = Grid(0, 0, 1, 1, 1, <float*>skin, <float*>skin + 1, <float*>skin + 2)
+    _describe(&one_cell, gamma, usual, usual + 1, usual + 2)
+    _decide(features, size, usual[0], usual[1], usual[2], to_background, to_head)
     scratch.used = mark
     return OK
+
+
+cdef inline void _decide(const float* features, Py_ssize_t size, float lightness, float warmth,
+                         float tint, const float* to_background, float* to_head) noexcept nogil:
+    """Ears and neck lie beyond an edge of the face, so the skin's colour shortens the way."""
+    cdef float unlike, distance
+    cdef Py_ssize_t i
+    for i in range(size):
+        unlike = (fabsf(features[i] - lightness) + fabsf(features[size + i] - warmth)
+                  + fabsf(features[2 * size + i] - tint))
+        distance = to_head[i] * (<float>0.4 + <float>0.6 * smoothstep(unlike, 0.25, 0.7))
+        to_head[i] = smoothstep(
+            to_background[i] / (to_background[i] + distance + <float>1e-6), 0.25, 0.85)
 
 
 cdef inline void _describe(const Grid* grid, float gamma, float* lightness, float* warmth,

@@ -31,7 +31,7 @@ cdef inline Status log_ratio(const Space* space, const float* rotation, const Li
     cdef float old_scale = 1 / _level(space, source, old)
     cdef float per_gamma = 1 / settings.gamma
     # Light that bounces about the face and the room, without which a shadow would divide by zero.
-    cdef float bounce = 0.05
+    cdef float bounce = 0.035
     for i in range(size):
         stops[i] = per_gamma * quick_log2((clamp(stops[i] * new_scale, 0, 1e3) + bounce)
                                           / (clamp(old[i] * old_scale, 0, 1e3) + bounce))
@@ -82,15 +82,15 @@ cdef inline float _keep_brightness(const Space* space, const Samples* samples, c
     for i in range(count):
         before[i] = _power(peak[i])
         after[i] = _power(smaller(peak[i] * quick_exp2(gain[i] + offset), 16))
-    cdef float allowed = larger(dot(samples.seen, before, count),
-                                _power(0.84) * total_of(samples.seen, count))
-    return offset + smaller(log2f((allowed + tiny) / (dot(samples.seen, after, count) + tiny)) / 16, 0)
+    cdef float allowed = larger(_power(1.08) * dot(samples.seen, before, count),
+                                _power(0.86) * total_of(samples.seen, count))
+    cdef float headroom = log2f((allowed + tiny) / (dot(samples.seen, after, count) + tiny)) / 8
+    return offset + smaller(headroom, 0)
 
 
 cdef inline float _power(float value) noexcept nogil:
-    """value¹⁶, kept clear of denormal numbers."""
+    """value⁸, kept clear of denormal numbers."""
     value = larger(value, 0.05)
-    value *= value
     value *= value
     value *= value
     return value * value

@@ -52,7 +52,8 @@ cdef inline Status trace_ratio(const Space* space, const Image* image, const flo
             or log_ratio(space, head.rotation, target, source, &samples, settings, stops,
                          scratch) != OK
             or read_cells(image, &grid, scratch) != OK
-            or cell_gains(space, image, &head, &grid, stops, settings.gamma, gains, scratch) != OK
+            or cell_gains(space, image, &head, &grid, stops, samples.skin, settings.gamma, gains,
+                          scratch) != OK
             or apply_gains(image, &grid, gains, change, ratio, scratch) != OK):
         return OUT_OF_MEMORY
     scratch.used = mark

@@ -19,6 +19,8 @@ cdef struct Samples:
     # The space's trust where the image shows the point, and that less what is not sound skin.
     float* seen
     float* weight
+    # The skin's mean encoded colour.
+    float[3] skin
 
 
 cdef inline Status read_samples(const Space* space, const Image* image, const Head* head,
@@ -31,7 +33,8 @@ cdef inline Status read_samples(const Space* space, const Image* image, const He
     cdef float* xs = take_floats(scratch, 5 * count)
     if scratch.failed:
         return OUT_OF_MEMORY
-    samples[0] = Samples(kept, kept + count, kept + 2 * count, kept + 3 * count)
+    samples.luminance, samples.peak = kept, kept + count
+    samples.seen, samples.weight = kept + 2 * count, kept + 3 * count
     cdef float* ys = xs + count
     cdef float* red = ys + count
     cdef float* green = red + count
@@ -60,6 +63,10 @@ cdef inline Status read_samples(const Space* space, const Image* image, const He
         _sample(&grid, grid.blue, xs, ys, count, blue)
     _measure(red, green, blue, count, gamma, samples.luminance, samples.peak)
     _weigh(red, green, blue, count, gamma, samples, xs, ys)
+    cdef float total = total_of(samples.weight, count)
+    samples.skin[0] = dot(samples.weight, red, count) / total
+    samples.skin[1] = dot(samples.weight, green, count) / total
+    samples.skin[2] = dot(samples.weight, blue, count) / total
     scratch.used = mark
     return OK
 

@@ -25,7 +25,7 @@ def spread_outwards(images: Array, known: Array) -> Array:
     """Keep `images` where `known` is 1, and continue them ever more smoothly where it is 0."""
     known = known.astype(np.float32)
     total, weight = images * known, known.copy()
-    for sigma, share in ((1.5, 0.1), (4, 0.01), (10, 1e-3), (30, 1e-4)):
+    for sigma, share in ((1.5, 0.1), (3, 3e-3), (6, 1e-5), (12, 1e-8), (30, 1e-11)):
         total += share * blurred(images * known, sigma)
         weight += share * blurred(known, sigma)
     return np.asarray(total / np.maximum(weight, 1e-20))
@@ -68,8 +68,9 @@ def assembled(
 ) -> IlluminationSpace:
     """`sharp` and `soft` are (directions, linear images); the basis starts `soft`."""
     # A room lights a face mostly from the front, as the body and the hair hide what is behind.
-    fill = np.tensordot(np.maximum(sharp[0][:, 2] + 1, 0.01), sharp[1], 1)
-    fill /= np.average(fill, weights=trust)
+    fill = np.tensordot(np.maximum(sharp[0][:, 2] + 0.6, 0.01), sharp[1], 1)
+    # A fill of 1 is as bright as a frontal lamp of 1.
+    fill *= np.vdot(sharp[1][sharp[0][:, 2].argmax()], trust) / np.vdot(fill, trust)
     return IlluminationSpace(
         points=mesh.points,
         triangles=mesh.triangles,

@@ -57,9 +57,9 @@ def matte_guides(mesh: ReferenceMesh) -> Array:
 
     # Landmarks stray a little off the face, so only what lies well inside it is surely head.
     head_cost = 8 * np.maximum(np.minimum(from_face + 0.06, from_neck + 0.17), 0)
-    background_cost = 8 * np.maximum(0.21 - np.minimum(from_skull, from_neck + 0.05), 0)
+    background_cost = 8 * np.maximum(0.23 - np.minimum(from_skull, from_neck + 0.05), 0)
     to_ring = -distance_outside(mesh.points)
-    reach = smoothstep(to_ring, 0.01, 0.17) * smoothstep(below, 0.5, 0.0)
+    reach = smoothstep(to_ring, 0.01, 0.12) * smoothstep(below, 0.52, 0.05)
     # Wet eyes and teeth mirror the room, so they never sink as far into shadow as skin does.
     reach *= 1 - 0.3 * eyes_and_teeth(landmarks)
     return np.stack([head_cost, background_cost, reach])
