@@ -6,38 +6,74 @@ from _core.base.image cimport Image, float_image
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.kernels.warp cimport from_reference
-from _core.lighting.curves cimport larger, quick_exp2, smaller, smoothstep
+from _core.lighting.curves cimport larger, quick_exp2, quick_log2, smaller, smoothstep
 from _core.lighting.grid cimport Grid
 from _core.lighting.matte cimport matte_head
+from _core.lighting.ratio_image cimport Settings
 from _core.lighting.space cimport Head, Space
 
 
 cdef inline Status cell_gains(const Space* space, const Image* image, const Head* head,
-                              const Grid* grid, const float* reference_stops, const float* skin,
-                              float gamma, float* gains, Scratch* scratch) noexcept nogil:
-    """A cell off the head gets a gain of exactly 1."""
+                              const Grid* grid, const float* reference_stops,
+                              const float* reference_expected, const float* skin,
+                              Settings settings, float* gains, Scratch* scratch) noexcept nogil:
+    """The two reference images are those of `log_ratio`. Off the head, a gain is exactly 1."""
     cdef int mark = scratch.used
-    cdef Py_ssize_t size = grid.width * grid.height, i
-    cdef float* stops = take_floats(scratch, 3 * size)
+    cdef Py_ssize_t size = grid.width * grid.height
+    cdef float* stops = take_floats(scratch, 4 * size)
     if scratch.failed:
         return OUT_OF_MEMORY
     cdef float* matte = stops + size
     cdef float* to_background = matte + size
-    if _warp(space, head, grid, reference_stops, stops, scratch) != OK:
+    cdef float* expected = to_background + size
+    if _warp(space, head, grid, reference_stops, reference_expected, stops, scratch) != OK:
         return OUT_OF_MEMORY
     _open_at_border(image, grid, matte, to_background)
-    if matte_head(grid, head.size, skin, gamma, matte, to_background, scratch) != OK:
+    if matte_head(grid, head.size, skin, settings.gamma, matte, to_background, scratch) != OK:
         return OUT_OF_MEMORY
+    _spare_the_lit(grid, expected, settings, stops)
     _smooth(stops, grid.width, grid.height, gains)
-    for i in range(size):
-        gains[i] = quick_exp2(stops[i] * matte[i])
+    _matted(stops, matte, grid.width, grid.height, gains)
     scratch.used = mark
     return OK
 
 
+cdef inline void _spare_the_lit(const Grid* grid, const float* expected, Settings settings,
+                                float* stops) noexcept nogil:
+    """Where the photo is brighter than the source light explains, there is no shadow to lift."""
+    cdef const float* red = grid.red
+    cdef const float* green = grid.green
+    cdef const float* blue = grid.blue
+    cdef float share = <float>0.8 * settings.strength, margin = <float>0.5 / settings.gamma, excess
+    cdef float exposure = settings.strength * larger(settings.exposure, 0) / settings.gamma
+    cdef Py_ssize_t i
+    for i in range(grid.width * grid.height):
+        excess = quick_log2(larger(larger(red[i], green[i]), blue[i]) + <float>1e-4) - expected[i]
+        stops[i] -= larger(smaller(share * (excess - margin), stops[i] - exposure), 0)
+
+
+cdef inline void _matted(const float* stops, const float* matte, Py_ssize_t width,
+                         Py_ssize_t height, float* gains) noexcept nogil:
+    """A gain spills half a cell when it is enlarged, so the matte first shrinks.
+
+    It shrinks less for a shadow: a skin-coloured rim would show more than a slightly wider head.
+    """
+    cdef Py_ssize_t size = width * height, i
+    cdef float least
+    for i in range(width):
+        gains[i] = quick_exp2(stops[i] * matte[i])
+        gains[size - 1 - i] = quick_exp2(stops[size - 1 - i] * matte[size - 1 - i])
+    for i in range(width, size - width):
+        least = smaller(smaller(smaller(matte[i - width], matte[i + width]), matte[i]),
+                        smaller(matte[i - 1], matte[i + 1]))
+        gains[i] = quick_exp2(stops[i] * least
+                              + <float>0.6 * smaller(stops[i], 0) * (matte[i] - least))
+
+
 cdef inline Status _warp(const Space* space, const Head* head, const Grid* grid,
-                         const float* stops, float* planes, Scratch* scratch) noexcept nogil:
-    """Three planes on the grid: the stops, and the matte's two starting costs."""
+                         const float* stops, const float* expected, float* planes,
+                         Scratch* scratch) noexcept nogil:
+    """Four planes on the grid: the stops, the matte's two starting costs, and `expected`."""
     cdef int mark = scratch.used
     cdef Py_ssize_t texels = space.mesh.height * space.mesh.width, i
     cdef Py_ssize_t size = grid.width * grid.height
@@ -51,7 +87,7 @@ cdef inline Status _warp(const Space* space, const Head* head, const Grid* grid,
     cdef const float* guides = space.guides
     for i in range(texels):
         texture[4 * i], texture[4 * i + 1] = stops[i], smaller(guides[i] - far, 0)
-        texture[4 * i + 2], texture[4 * i + 3] = guides[texels + i], 0
+        texture[4 * i + 2], texture[4 * i + 3] = guides[texels + i], expected[i]
     for i in range(space.mesh.point_count):
         points[2 * i] = (head.points[2 * i] - grid.x) / grid.cell
         points[2 * i + 1] = (head.points[2 * i + 1] - grid.y) / grid.cell
@@ -62,7 +98,7 @@ cdef inline Status _warp(const Space* space, const Head* head, const Grid* grid,
         return OUT_OF_MEMORY
     for i in range(size):
         planes[i], planes[size + i] = warped[4 * i], larger(warped[4 * i + 1] + far, 0)
-        planes[2 * size + i] = warped[4 * i + 2]
+        planes[2 * size + i], planes[3 * size + i] = warped[4 * i + 2], warped[4 * i + 3]
     scratch.used = mark
     return OK
 

@@ -17,26 +17,30 @@ cdef struct Settings:
 
 cdef inline Status log_ratio(const Space* space, const float* rotation, const Light* target,
                              const Light* source, const Samples* samples, Settings settings,
-                             float* stops, Scratch* scratch) noexcept nogil:
-    """Fill (H, W) `stops`. They are exactly 0 if the two lights are the same."""
+                             float* stops, float* expected, Scratch* scratch) noexcept nogil:
+    """Fill two (H, W) images. The `stops` are exactly 0 if the two lights are the same.
+
+    `expected` is log₂ of the brightest channel that this skin should show under `source`.
+    """
     cdef int mark = scratch.used
     cdef Py_ssize_t size = space.mesh.height * space.mesh.width, i
-    cdef float* old = take_floats(scratch, size)
-    cdef float* at_samples = take_floats(scratch, 3 * space.sample_count)
+    cdef float* work = take_floats(scratch, 3 * space.sample_count)
     if scratch.failed:
         return OUT_OF_MEMORY
     shade(space, target, rotation, stops)
-    shade(space, source, rotation, old)
+    shade(space, source, rotation, expected)
     cdef float new_scale = 1 / _level(space, target, stops)
-    cdef float old_scale = 1 / _level(space, source, old)
-    cdef float per_gamma = 1 / settings.gamma
+    cdef float old_scale = 1 / _level(space, source, expected)
+    cdef float per_gamma = 1 / settings.gamma, old
     # Light that bounces about the face and the room, without which a shadow would divide by zero.
     cdef float bounce = 0.035
     for i in range(size):
-        stops[i] = per_gamma * quick_log2((clamp(stops[i] * new_scale, 0, 1e3) + bounce)
-                                          / (clamp(old[i] * old_scale, 0, 1e3) + bounce))
+        old = clamp(expected[i] * old_scale, 0, 1e3) + bounce
+        stops[i] = per_gamma * quick_log2((clamp(stops[i] * new_scale, 0, 1e3) + bounce) / old)
+        expected[i] = per_gamma * quick_log2(old)
 
-    cdef float offset = _keep_brightness(space, samples, stops, settings.gamma, at_samples)
+    cdef float skin = _skin_level(space, samples, expected, work)
+    cdef float offset = _keep_brightness(space, samples, stops, settings.gamma, work)
     cdef float exposure = settings.exposure * per_gamma, strength = settings.strength, value, over
     cdef const float* reach = space.guides + 2 * size
     # Deep shadow holds little but noise, so its gain levels off, from `free` stops to twice that.
@@ -45,8 +49,21 @@ cdef inline Status log_ratio(const Space* space, const float* rotation, const Li
         value = stops[i] + offset
         over = larger(value - free, 0)
         stops[i] = strength * reach[i] * (value - over * over / (over + free) + exposure)
+        expected[i] += skin
     scratch.used = mark
     return OK
+
+
+cdef inline float _skin_level(const Space* space, const Samples* samples, const float* shading,
+                              float* work) noexcept nogil:
+    """The stops from a log shading up to the face's brightest channel."""
+    cdef Py_ssize_t count = space.sample_count, i
+    for i in range(count):
+        work[i] = shading[space.sample_pixels[i]]
+    for i in range(count):
+        work[i] = quick_exp2(work[i])
+    return log2f((dot(samples.seen, samples.peak, count) + <float>1e-9)
+                 / (dot(samples.seen, work, count) + <float>1e-9))
 
 
 cdef inline float _level(const Space* space, const Light* light,
@@ -85,7 +102,8 @@ cdef inline float _keep_brightness(const Space* space, const Samples* samples, c
     cdef float allowed = larger(_power(1.08) * dot(samples.seen, before, count),
                                 _power(0.86) * total_of(samples.seen, count))
     cdef float headroom = log2f((allowed + tiny) / (dot(samples.seen, after, count) + tiny)) / 8
-    return offset + smaller(headroom, 0)
+    # The rest is left to the shoulder of `apply.pxd`, or a bright face would turn dull.
+    return offset + <float>0.65 * smaller(headroom, 0)
 
 
 cdef inline float _power(float value) noexcept nogil:

@@ -46,14 +46,15 @@ cdef inline Status trace_ratio(const Space* space, const Image* image, const flo
 
     cdef Grid grid = grid_over(image, bounding_box(head.points, space.mesh.point_count),
                                head.x, head.y, _cell_size(head.size))
-    cdef float* stops = take_floats(scratch, space.mesh.height * space.mesh.width)
+    cdef size_t texels = space.mesh.height * space.mesh.width
+    cdef float* stops = take_floats(scratch, 2 * texels)
     cdef float* gains = take_floats(scratch, grid.width * grid.height)
     if (scratch.failed
             or log_ratio(space, head.rotation, target, source, &samples, settings, stops,
-                         scratch) != OK
+                         stops + texels, scratch) != OK
             or read_cells(image, &grid, scratch) != OK
-            or cell_gains(space, image, &head, &grid, stops, samples.skin, settings.gamma, gains,
-                          scratch) != OK
+            or cell_gains(space, image, &head, &grid, stops, stops + texels, samples.skin, settings,
+                          gains, scratch) != OK
             or apply_gains(image, &grid, gains, change, ratio, scratch) != OK):
         return OUT_OF_MEMORY
     scratch.used = mark
