@@ -12,7 +12,6 @@ from ldisr.files.formats import suffix_of
 
 MAX_FILE_BYTES = 1 << 23
 SUFFIXES = (".pts", ".ljson", ".csv", ".json", ".npy")
-TABLE_COLUMNS = ("face", "point", "x", "y")
 
 
 def read_landmarks(path: PathLike) -> Array:
@@ -119,7 +118,7 @@ def _text(faces: Array, suffix: str) -> str:
             rows = "".join(f"{x} {y}\n" for x, y in listed(face + 1))
             stream.write(f"version: 1\nn_points: {len(face)}\n{{\n{rows}}}\n")
     elif suffix == ".csv":
-        table = CsvWriter(stream, TABLE_COLUMNS)
+        table = CsvWriter(stream, ("face", "point", "x", "y"))
         for number, face in enumerate(faces):
             for index, point in enumerate(listed(face)):
                 table.write([number, index, *point])

@@ -1,0 +1,23 @@
+"""Many images at once: stacks in memory, and resumable jobs over files."""
+
+from ldisr.batch.augmentation import LightRange, augment
+from ldisr.batch.folders import (
+    Report,
+    augment_files,
+    estimate_files,
+    normalize_files,
+    relight_files,
+)
+from ldisr.batch.stacks import estimate_lights, relight_images
+
+__all__ = [
+    "LightRange",
+    "Report",
+    "augment",
+    "augment_files",
+    "estimate_files",
+    "estimate_lights",
+    "normalize_files",
+    "relight_files",
+    "relight_images",
+]

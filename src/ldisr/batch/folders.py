@@ -1,0 +1,158 @@
+"""The file jobs, for Python programs."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from ldisr.batch.augmentation import DRAWN, check_draw
+from ldisr.batch.job import Job
+from ldisr.batch.paths import Output, photo_output
+from ldisr.batch.runner import run_job
+from ldisr.batch.task import Record
+from ldisr.batch.tasks import Augment, Estimate, Relight
+from ldisr.files.atomic import PathLike
+from ldisr.lighting import Light
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+#: A file or a folder, or any number of them.
+Inputs: TypeAlias = PathLike | Iterable[PathLike]
+
+
+class Report(NamedTuple):
+    """How a job went: files made now, files found already made, and each failure's cause."""
+
+    done: int
+    skipped: int
+    failures: dict[str, str]
+
+
+def relight_files(
+    inputs: Inputs,
+    output: PathLike,
+    light: Light,
+    *,
+    landmarks: PathLike | None = None,
+    format: str | None = None,
+    workers: int | None = None,
+    executor: "Executor | None" = None,
+    **options: Any,
+) -> Report:
+    """Relight files and folders into a mirrored tree. Run again, it does only what is left.
+
+    Parameters
+    ----------
+    inputs : path or iterable of paths
+    output : path
+        A folder.
+    light : Light
+    landmarks : path, optional
+        One landmark file for all photos, or a folder of them that mirrors the inputs.
+    format : str, optional
+        An extension, such as "png". By default each photo keeps its format.
+    workers : int, optional
+        The number of processes, by default one a core; or the number that `executor` has.
+    executor : concurrent.futures.Executor, optional
+        Runs the job instead. Its workers must see the files at the same paths.
+    **options
+        `source`, `strength`, `exposure` and `gamma`, as for `relight`; `quality`, as for
+        `write_image`; and `model`, which is best given as a path, or it travels with every task.
+    """
+    outputs = [photo_output(os.path.join(output, ""), format)]  # noqa: PTH118
+    job = Job(Relight(light=light, **options), _listed(inputs), outputs, _path(landmarks))
+    return _finish(job, workers, executor)
+
+
+def normalize_files(
+    inputs: Inputs,
+    output: PathLike,
+    *,
+    landmarks: PathLike | None = None,
+    format: str | None = None,
+    workers: int | None = None,
+    executor: "Executor | None" = None,
+    **options: Any,
+) -> Report:
+    """Even out the light in files and folders. The arguments are those of `relight_files`."""
+    return relight_files(
+        inputs,
+        output,
+        Light.even(),
+        landmarks=landmarks,
+        format=format,
+        workers=workers,
+        executor=executor,
+        **options,
+    )
+
+
+def augment_files(
+    inputs: Inputs,
+    output: PathLike,
+    count: int,
+    *,
+    seed: int = 0,
+    landmarks: PathLike | None = None,
+    format: str | None = None,
+    workers: int | None = None,
+    executor: "Executor | None" = None,
+    **options: Any,
+) -> Report:
+    """Write `count` randomly lit copies of each photo, and list their lights in `manifest.csv`.
+
+    `seed` and a photo's place in the tree decide its lights. The other arguments are those of
+    `relight_files`, with the options `ranges` (a `LightRange`), `gamma`, `quality` and `model`.
+    """
+    check_draw(count, seed)
+    outputs = numbered_outputs(os.fspath(output), format, count)
+    task = Augment(seed=int(seed), **options)
+    job = Job(task, _listed(inputs), outputs, _path(landmarks), manifest=DRAWN)
+    return _finish(job, workers, executor)
+
+
+def estimate_files(
+    inputs: Inputs,
+    *,
+    landmarks: PathLike | None = None,
+    workers: int | None = None,
+    executor: "Executor | None" = None,
+    **options: Any,
+) -> Iterator[Record]:
+    """Yield the light on each photo's largest face, in the order of their paths.
+
+    Each dict has `file`, and either `error` or `azimuth`, `elevation`, `ambient` and
+    `coefficients`. The arguments are those of `relight_files`, with `gamma` and `model`.
+    """
+    job = Job(Estimate(**options), _listed(inputs), (), _path(landmarks))
+    with closing(run_job(job, workers, executor)) as results:
+        for result in results:
+            found = result.records[0] if result.error is None else {"error": result.error}
+            yield {"file": result.source, **found}
+
+
+def numbered_outputs(folder: str, format: str | None, count: int) -> list[Output]:
+    output = photo_output(folder, format)
+    return [output._replace(tag=f"-{number:03}") for number in range(count)]
+
+
+def _listed(inputs: Inputs) -> Iterable[PathLike]:
+    return [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+
+
+def _path(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _finish(job: Job, workers: int | None, executor: "Executor | None") -> Report:
+    done, skipped, failures = 0, 0, {}
+    with closing(run_job(job, workers, executor)) as results:
+        for result in results:
+            if result.error is not None:
+                failures[result.source] = result.error
+            elif result.skipped:
+                skipped += 1
+            else:
+                done += 1
+    return Report(done, skipped, failures)

@@ -1,0 +1,114 @@
+"""Runs a command's job: gathers its inputs, shows progress and results, and sets the status."""
+
+import itertools
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import click
+
+from ldisr.batch.job import REPORT, Job
+from ldisr.batch.paths import Output
+from ldisr.batch.runner import run_job
+from ldisr.batch.task import Result, Task
+from ldisr.cli.output import Progress, complain, print_json, tell
+from ldisr.errors import FormatError
+from ldisr.files import formats, landmarks
+from ldisr.files.atomic import named_errors
+
+_MAX_PATH = 1 << 15
+
+
+def print_records(result: Result) -> None:
+    """A line of JSON for each finding, or for the output if there are no findings."""
+    for record in result.records or [{"output": path} for path in result.outputs]:
+        print_json({"file": result.source, **record})
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The values of `options.batch`, which a command collects as `**batch`."""
+
+    inputs: tuple[str, ...]
+    files_from: str | None
+    jobs: int | None
+    scheduler: str | None
+    report: str | None
+    quiet: bool
+
+    def __post_init__(self) -> None:
+        if not (self.inputs or self.files_from):
+            raise click.UsageError("Give an INPUT, or --files-from.")
+
+    def run(
+        self,
+        task: Task,
+        outputs: Sequence[Output] = (),
+        show: Callable[[Result], None] | None = None,
+        *,
+        landmarks: str | None = None,
+        sources: Sequence[str | None] = (),
+        manifest: Sequence[str] = (),
+    ) -> None:
+        """Calls `show` with each success, in order, and exits with status 1 after any failure."""
+        read = [path for path in (self.files_from, *sources) if path]
+        job = Job(task, self._inputs(), outputs, landmarks, read, self.report, manifest)
+        _check_outputs(job)
+        counts: Counter[str] = Counter()
+        with ExitStack() as stack:
+            executor, workers = None, self.jobs
+            if self.scheduler:
+                from ldisr.batch.executors import dask_cluster
+
+                executor, threads = stack.enter_context(dask_cluster(self.scheduler))
+                workers = workers or threads or None
+            progress = stack.enter_context(Progress("files"))
+            results = run_job(job, workers, executor, None if self.quiet else progress.start)
+            shares_terminal = sys.stdout.isatty()
+            for result in stack.enter_context(closing(results)):
+                if result.error is not None:
+                    progress.hide()
+                    complain(f"{result.source}: {result.error}")
+                elif show:
+                    if shares_terminal:
+                        progress.hide()
+                    show(result)
+                counts[
+                    "failed" if result.error else "already done" if result.skipped else "done"
+                ] += 1
+                progress.advance()
+        if (progress.total or 0) > 1:
+            summary = ", ".join(f"{count:,} {state}" for state, count in sorted(counts.items()))
+            report = self.report or (outputs and os.path.join(outputs[0].path, REPORT))  # noqa: PTH118
+            tell(f"{summary}; see {report}" if counts["failed"] and report else summary)
+        if counts["failed"]:
+            click.get_current_context().exit(1)
+
+    def _inputs(self) -> Iterable[str]:
+        if not self.files_from:
+            return self.inputs
+        return itertools.chain(self.inputs, _listed_in(self.files_from))
+
+
+def _listed_in(path: str) -> Iterator[str]:
+    with named_errors(path), click.open_file(path, "r", "utf-8-sig", "surrogateescape") as file:
+        for line in iter(lambda: file.readline(_MAX_PATH), ""):
+            if "\0" in line or len(line) == _MAX_PATH:
+                raise FormatError(f"{path}: expected UTF-8 text with a path on each line")
+            if line.strip():
+                yield line.rstrip("\r\n")
+
+
+def _check_outputs(job: Job) -> None:
+    """Catches a file's name given for many inputs, and a name whose format is unknown."""
+    for output in job.outputs:
+        suffix = formats.suffix_of(output.path)
+        if output.is_file and job.only_file():
+            known = formats.SUFFIXES if output.is_photo else landmarks.SUFFIXES
+            if suffix not in known:
+                raise click.UsageError(f"{output.path}: expected a folder, or {', '.join(known)}")
+        elif output.is_file and suffix in (*formats.SUFFIXES, *landmarks.SUFFIXES):
+            raise click.UsageError(f"{output.path} names a file; several inputs need a folder")

@@ -1,0 +1,67 @@
+"""`ldisr augment`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ldisr.batch.augmentation import DRAWN, MAX_COPIES, LightRange
+from ldisr.batch.folders import numbered_outputs
+from ldisr.batch.task import Result
+from ldisr.batch.tasks import Augment
+from ldisr.cli import options
+from ldisr.cli.batch import Batch
+from ldisr.cli.output import print_json
+from ldisr.errors import InputError
+
+
+def _range_option(name: str) -> Callable[[options.F], options.F]:
+    default = getattr(LightRange, name)
+    return click.option(
+        f"--{name}", type=float, nargs=2, default=default, show_default=True, metavar="LOW HIGH"
+    )
+
+
+@click.command("augment")
+@options.photo_outputs
+@click.option(
+    "-n",
+    "--count",
+    type=click.IntRange(1, MAX_COPIES),
+    default=4,
+    show_default=True,
+    help="Copies of each photo.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@options.together(*map(_range_option, DRAWN))
+@options.gamma
+@options.landmarks
+@options.model
+@options.as_json
+@options.batch
+def command(
+    output: str,
+    format: str | None,
+    quality: int | None,
+    count: int,
+    seed: int,
+    gamma: float,
+    landmarks: str | None,
+    model: str | None,
+    as_json: bool,
+    **rest: Any,
+) -> None:
+    """Write randomly lit copies of photos, and a manifest of their lights."""
+    try:
+        ranges = LightRange(**{name: rest.pop(name) for name in DRAWN})
+        outputs = numbered_outputs(output, format, count)
+    except InputError as error:
+        raise click.UsageError(str(error)) from error
+    task = Augment(seed=seed, ranges=ranges, gamma=gamma, quality=quality, model=model)
+    show = _print_copies if as_json else None
+    Batch(**rest).run(task, outputs, show, landmarks=landmarks, manifest=DRAWN)
+
+
+def _print_copies(result: Result) -> None:
+    for path, record in zip(result.outputs, result.records, strict=True):
+        print_json({"file": result.source, "output": path, **record})

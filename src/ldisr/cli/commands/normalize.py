@@ -1,0 +1,44 @@
+"""`ldisr normalize`."""
+
+from typing import Any
+
+import click
+
+from ldisr.batch.tasks import Relight
+from ldisr.cli import options
+from ldisr.cli.batch import Batch, print_records
+from ldisr.lighting import Light
+
+
+@click.command("normalize")
+@options.photo_outputs
+@options.strength
+@options.exposure
+@options.gamma
+@options.landmarks
+@options.model
+@options.as_json
+@options.batch
+def command(
+    output: str,
+    format: str | None,
+    quality: int | None,
+    strength: float,
+    exposure: float,
+    gamma: float,
+    landmarks: str | None,
+    model: str | None,
+    as_json: bool,
+    **batch: Any,
+) -> None:
+    """Even out the light on every face."""
+    task = Relight(
+        light=Light.even(),
+        strength=strength,
+        exposure=exposure,
+        gamma=gamma,
+        quality=quality,
+        model=model,
+    )
+    outputs = [options.checked_photo_output(output, format)]
+    Batch(**batch).run(task, outputs, print_records if as_json else None, landmarks=landmarks)

@@ -1,0 +1,98 @@
+"""The options that several commands share."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from ldisr.batch.paths import Output, photo_output
+from ldisr.errors import InputError
+from ldisr.files.formats import SUFFIXES, suffix_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+#: Checks nothing, so that a missing file is one failed input and not wrong usage.
+PATH = click.Path(readable=False)
+
+
+class Number(click.FloatRange):
+    """Click's own range lets NaN through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print results as JSON Lines.")
+model = click.option("--model", type=PATH, metavar="FILE", help="A model instead of the default.")
+landmarks = click.option(
+    "--landmarks",
+    type=PATH,
+    help="A landmark file, or a folder of them that mirrors the inputs, instead of a search.",
+)
+gamma = click.option(
+    "--gamma",
+    type=Number(0.2, 5),
+    default=2.2,
+    show_default=True,
+    help="The pixels' encoding; 1 for a linear sensor.",
+)
+strength = click.option(
+    "--strength",
+    type=Number(0, 1),
+    default=1.0,
+    show_default=True,
+    help="From untouched (0) to fully relit (1).",
+)
+exposure = click.option(
+    "--exposure",
+    type=Number(-10, 10),
+    default=0.0,
+    help="Brighten or darken the face, in stops.",
+)
+#: `output`, `format` and `quality`, for commands that write a photo for each input.
+photo_outputs = together(
+    click.option(
+        "-o", "--output", type=PATH, required=True, help="A folder, or a file for a single input."
+    ),
+    click.option("--format", metavar="EXT", help="Write this format, not each input's own."),
+    click.option("--quality", type=click.IntRange(1, 100), help="Of lossy formats.  [default: 95]"),
+)
+#: What `ldisr.cli.batch.Batch` takes.
+batch = together(
+    click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT..."),
+    click.option(
+        "--files-from", type=PATH, metavar="FILE", help="More inputs, one a line; - for stdin."
+    ),
+    click.option(
+        "-j", "--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one a core]"
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option("--report", type=PATH, metavar="FILE", help="List failures in this CSV file."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress or summary."),
+)
+
+
+def checked_photo_output(path: str, format: str | None = None) -> Output:
+    """A photo's file or a folder of them, as an option has named it."""
+    try:
+        output = photo_output(path, format)
+    except InputError as error:
+        raise click.UsageError(str(error)) from error
+    named = SUFFIXES.get(suffix_of(path))
+    if named and output.is_file and output.suffix and SUFFIXES[output.suffix] != named:
+        raise click.UsageError(f"{path} is not a name for the format {format}")
+    return output
