@@ -1,20 +1,28 @@
 """Python's way into the four public kernels."""
 
 cimport _core.kernels.kalman as kalman
-cimport _core.kernels.normal_equations as normal_equations
 cimport _core.kernels.ratio as ratio
-cimport _core.kernels.solve as solve
 cimport _core.kernels.warp as warp
 cimport numpy as cnp
+from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t
+from libc.string cimport memcpy
 
 from _core.base.image cimport Image
 from _core.base.scratch cimport Scratch
 from _core.bindings.arguments cimport (
     checked, data_of, floats_of, image_of, image_of_array, ints_of, thread_scratch,
 )
+from _core.bindings.basis_view cimport basis_of
 from _core.bindings.warp_view cimport mesh_of
+from _core.kernels.least_squares cimport BAD_WEIGHT, Basis, Stack, fit_images
+from _core.kernels.normal_equations cimport sum_normal_equations
 
 cnp.import_array()
+
+# A smaller bank takes less time than handing the GIL over, and holding it keeps updates whole.
+cdef enum:
+    LARGE_BANK = 512
 
 
 cdef inline double* doubles_of(object array) except? NULL:
@@ -22,16 +30,28 @@ cdef inline double* doubles_of(object array) except? NULL:
 
 
 def label_triangles(points, triangles, labels):
-    warp.label_triangles(floats_of(points), ints_of(triangles), len(triangles), labels.shape[1],
-                         labels.shape[0], ints_of(labels))
+    cdef const float* corners = floats_of(points)
+    cdef const int* indices = ints_of(triangles)
+    cdef int* pixels = ints_of(labels)
+    cdef int count = len(triangles), height = labels.shape[0], width = labels.shape[1]
+    with nogil:
+        warp.label_triangles(corners, indices, count, width, height, pixels)
 
 
-def warp_image(piecewise_affine, source, points, out, bint to_reference):
+def warp_image(piecewise_affine, source, cnp.ndarray points, out, bint to_reference):
     cdef warp.Mesh mesh = mesh_of(piecewise_affine)
     cdef Image image = image_of_array(source), target = image_of_array(out)
-    cdef const float* corners = floats_of(points)
+    # A copy, so that the points cannot change under the kernel. NumPy's own cast would warn of
+    # points too large for float32.
+    cdef cnp.ndarray narrowed = cnp.PyArray_EMPTY(2, cnp.PyArray_DIMS(points), cnp.NPY_FLOAT32, 0)
+    cdef float* corners = floats_of(narrowed)
+    cdef bint single = cnp.PyArray_TYPE(points) == cnp.NPY_FLOAT32
+    cdef const void* given = data_of(points, cnp.NPY_FLOAT32 if single else cnp.NPY_FLOAT64)
     cdef Scratch* scratch = thread_scratch()
+    cdef Py_ssize_t i
     with nogil:
+        for i in range(2 * mesh.point_count):
+            corners[i] = (<const float*>given)[i] if single else <float>(<const double*>given)[i]
         if to_reference:
             status = warp.to_reference(&mesh, &image, corners, &target, scratch)
         else:
@@ -39,8 +59,13 @@ def warp_image(piecewise_affine, source, points, out, bint to_reference):
     checked(status)
 
 
-def apply_ratio(frame, gains, out):
-    cdef Image image = image_of(frame), factors = image_of_array(gains), target = image_of(out)
+cdef Image image_of_either(object pixels) except *:
+    return image_of_array(pixels) if cnp.PyArray_Check(pixels) else image_of(pixels)
+
+
+def apply_ratio(pixels, gains, out):
+    cdef Image image = image_of_either(pixels), target = image_of_either(out)
+    cdef Image factors = image_of_array(gains)
     cdef Scratch* scratch = thread_scratch()
     with nogil:
         status = ratio.apply_ratio(&image, &factors, &target, scratch)
@@ -52,43 +77,76 @@ def brightest_row(frame, Py_ssize_t y, peaks):
     ratio.brightest_row(&image, y, floats_of(peaks))
 
 
-def solve_one(basis, image, weights, bounds, gram, moments, out):
-    cdef int unknowns = len(basis)
-    checked(normal_equations.sum_normal_equations(
-        floats_of(basis), unknowns, len(image), floats_of(image),
-        NULL if weights is None else floats_of(weights), doubles_of(gram), doubles_of(moments),
-        thread_scratch()))
-    if bounds is None:
-        checked(solve.solve_plain(doubles_of(gram), doubles_of(moments), unknowns, 1e-7,
-                                  doubles_of(out), thread_scratch()))
+def sum_products(basis, image, weights, gram, moments):
+    checked(sum_normal_equations(
+        floats_of(basis), len(basis), len(image), floats_of(image),
+        NULL if weights is None else floats_of(weights),
+        NULL if gram is None else doubles_of(gram), doubles_of(moments), thread_scratch()))
+
+
+cdef Stack stack_of(cnp.ndarray rows) noexcept:
+    cdef int last = cnp.PyArray_NDIM(rows) - 1
+    return Stack(<const uint8_t*>cnp.PyArray_DATA(rows), cnp.PyArray_DIM(rows, 0) if last else 1,
+                 cnp.PyArray_STRIDE(rows, 0), cnp.PyArray_STRIDE(rows, last),
+                 cnp.PyArray_ITEMSIZE(rows))
+
+
+def solve(equations, images, weights, bounds, out):
+    cdef Basis basis = basis_of(equations)
+    cdef Stack values = stack_of(images), factors = values if weights is None else stack_of(weights)
+    cdef const Stack* weighting = NULL if weights is None else &factors
+    cdef const double* limits = NULL if bounds is None else doubles_of(bounds)
+    cdef double* solutions = doubles_of(out)
+    cdef Scratch* scratch = thread_scratch()
+    with nogil:
+        status = fit_images(&basis, &values, weighting, limits, solutions, scratch)
+    return checked(status) != BAD_WEIGHT
+
+
+cdef inline kalman.KalmanBank bank_of(tuple filters) except *:
+    return kalman.KalmanBank(cnp.PyArray_DIM(<cnp.ndarray>filters[0], 0), ints_of(filters[0]),
+                             doubles_of(filters[1]), doubles_of(filters[2]), doubles_of(filters[3]))
+
+
+def kalman_reset(tuple filters):
+    cdef kalman.KalmanBank bank = bank_of(filters)
+    with filters[4]:
+        kalman.kalman_reset(&bank)
+
+
+def kalman_predict(tuple filters, double dt):
+    cdef kalman.KalmanBank bank = bank_of(filters)
+    positions = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&bank.count, cnp.NPY_FLOAT64, False)
+    with filters[4]:
+        kalman.kalman_predict(&bank, dt, doubles_of(positions))
+    return positions
+
+
+def kalman_update(tuple filters, measurement, double dt, double noise_scale):
+    cdef kalman.KalmanBank bank = bank_of(filters)
+    if not (cnp.PyArray_CheckExact(measurement) and cnp.PyArray_ISCARRAY_RO(measurement)
+            and cnp.PyArray_NDIM(measurement) == 1 and cnp.PyArray_DIM(measurement, 0) == bank.count
+            and 0 <= dt < INFINITY and noise_scale >= 0):
+        return None
+    cdef int kind = cnp.PyArray_TYPE(measurement)
+    if kind != cnp.NPY_FLOAT64 and kind != cnp.NPY_FLOAT32:
+        return None
+    # The result first holds the measurement.
+    positions = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&bank.count, cnp.NPY_FLOAT64, False)
+    cdef double* values = <double*>cnp.PyArray_DATA(<cnp.ndarray>positions)
+    cdef const void* given = cnp.PyArray_DATA(<cnp.ndarray>measurement)
+    cdef Py_ssize_t i
+    for i in range(bank.count):
+        values[i] = (<const float*>given)[i] if kind == cnp.NPY_FLOAT32 else (<double*>given)[i]
+    if bank.count < LARGE_BANK:
+        step(&bank, values, dt, noise_scale)
     else:
-        checked(solve.solve_bounded(doubles_of(gram), doubles_of(moments), unknowns,
-                                    doubles_of(bounds), doubles_of(bounds) + unknowns, 1e-7,
-                                    doubles_of(out), thread_scratch()))
-
-
-cdef kalman.KalmanBank bank_of(tuple arrays) except *:
-    order, process_noise, measurement_noise, state = arrays
-    return kalman.KalmanBank(len(order), ints_of(order), doubles_of(process_noise),
-                             doubles_of(measurement_noise), doubles_of(state))
-
-
-def kalman_reset(arrays):
-    cdef kalman.KalmanBank bank = bank_of(arrays)
-    kalman.kalman_reset(&bank)
-
-
-def kalman_predict(arrays, double dt):
-    cdef kalman.KalmanBank bank = bank_of(arrays)
-    positions = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&bank.count, cnp.NPY_FLOAT64, False)
-    kalman.kalman_predict(&bank, dt, doubles_of(positions))
+        with filters[4], nogil:
+            step(&bank, values, dt, noise_scale)
     return positions
 
 
-def kalman_update(arrays, measurement, double dt, double noise_scale):
-    cdef kalman.KalmanBank bank = bank_of(arrays)
-    cdef const double* values = doubles_of(measurement)
-    positions = cnp.PyArray_EMPTY(1, <cnp.npy_intp*>&bank.count, cnp.NPY_FLOAT64, False)
-    kalman.kalman_update(&bank, values, dt, noise_scale)
-    kalman.kalman_predict(&bank, 0, doubles_of(positions))
-    return positions
+cdef inline void step(const kalman.KalmanBank* bank, double* values, double dt,
+                      double noise_scale) noexcept nogil:
+    kalman.kalman_update(bank, values, dt, noise_scale)
+    memcpy(values, bank.state, bank.count * sizeof(double))

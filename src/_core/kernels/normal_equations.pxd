@@ -1,8 +1,13 @@
-"""The sums AᵀWA and AᵀWy of a least-squares fit. `solve.pxd` solves them."""
+"""The sums AᵀWA and AᵀWy of a least-squares fit. `solve.pxd` solves them.
 
-from _core.base.scratch cimport Scratch, take_floats
-from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.base.vector cimport dot
+Products are float32, and are summed in float64 every few dozen terms.
+"""
+
+from libc.string cimport memset
+
+from _core.base.scratch cimport Scratch
+from _core.base.status cimport OK, Status
+from _core.kernels.dots cimport DOT_BLOCK, dots_3x1, dots_3x3, weighted_dots
 
 
 cdef inline Status sum_normal_equations(const float* basis, int unknowns, Py_ssize_t pixels,
@@ -13,27 +18,85 @@ cdef inline Status sum_normal_equations(const float* basis, int unknowns, Py_ssi
     `weights` may be NULL for all ones, and `gram` NULL if it is not wanted. A pixel of weight 0
     is ignored even if the image is NaN there.
     """
-    cdef int mark = scratch.used, i, j
-    cdef float* row = take_floats(scratch, 512)
-    cdef float* values = take_floats(scratch, 512)
-    if scratch.failed:
-        return OUT_OF_MEMORY
+    cdef float[DOT_BLOCK] buffer
     cdef Py_ssize_t start = 0, count, p
-    for i in range(unknowns):
-        moments[i] = 0
-        for j in range(unknowns if gram else 0):
-            gram[i * unknowns + j] = 0
+    cdef float value
+    memset(moments, 0, unknowns * sizeof(double))
+    if gram:
+        memset(gram, 0, unknowns * unknowns * sizeof(double))
+    for p in range(0 if weights else DOT_BLOCK):
+        buffer[p] = 1
     while start < pixels:
-        count = min(512, pixels - start)
-        for p in range(count):
-            values[p] = image[start + p] if not weights or weights[start + p] else 0
-        for i in range(unknowns):
-            for p in range(count):
-                row[p] = basis[i * pixels + start + p] * (weights[start + p] if weights else 1)
-            moments[i] += dot(row, values, count)
-            for j in range(i + 1 if gram else 0):
-                gram[i * unknowns + j] += dot(row, basis + j * pixels + start, count)
-                gram[j * unknowns + i] = gram[i * unknowns + j]
+        count = min(<Py_ssize_t>DOT_BLOCK, pixels - start)
+        for p in range(count if weights else 0):
+            value = image[start + p] * (1 if gram else weights[start + p])
+            buffer[p] = value if weights[start + p] != 0 else 0
+        if gram:
+            add_sums(basis + start, pixels, unknowns, buffer if weights else image + start,
+                     weights + start if weights else buffer, count, gram, moments)
+        else:
+            add_moments(basis + start, pixels, unknowns, buffer if weights else image + start,
+                        count, moments)
         start += count
-    scratch.used = mark
+    if gram:
+        mirror(gram, unknowns)
     return OK
+
+
+cdef inline void add_sums(const float* basis, Py_ssize_t stride, int unknowns, const float* image,
+                          const float* weights, Py_ssize_t count, double* gram,
+                          double* moments) noexcept nogil:
+    """Add at most DOT_BLOCK pixels to `moments` and to the lower triangle of `gram`."""
+    cdef float[3 * DOT_BLOCK + 16] space
+    cdef float* weighted = <float*>((<size_t>space + 63) & ~<size_t>63)
+    cdef const float* rows[3]
+    cdef const float* scaled[3]
+    cdef double[9] sums
+    cdef int first, earlier, i, j
+    for i in range(3):
+        scaled[i] = weighted + i * DOT_BLOCK
+    for first in range(0, unknowns, 3):
+        three_rows(basis, stride, first, unknowns, rows)
+        memset(sums, 0, sizeof(sums))
+        weighted_dots(rows, weights, image, count, weighted, sums)
+        for i in range(min(3, unknowns - first)):
+            moments[first + i] += sums[6 + i]
+            for j in range(i + 1):
+                gram[(first + i) * unknowns + first + j] += sums[i * (i + 1) // 2 + j]
+        for earlier in range(0, first, 3):
+            three_rows(basis, stride, earlier, unknowns, rows)
+            memset(sums, 0, sizeof(sums))
+            dots_3x3(rows, scaled, count, sums)
+            for i in range(min(3, unknowns - first)):
+                for j in range(3):
+                    gram[(first + i) * unknowns + earlier + j] += sums[3 * i + j]
+
+
+cdef inline void add_moments(const float* basis, Py_ssize_t stride, int unknowns,
+                             const float* image, Py_ssize_t count, double* moments) noexcept nogil:
+    """Add Aᵀy for at most DOT_BLOCK pixels."""
+    cdef const float* rows[3]
+    cdef double[3] sums
+    cdef int first, i
+    for first in range(0, unknowns, 3):
+        three_rows(basis, stride, first, unknowns, rows)
+        memset(sums, 0, sizeof(sums))
+        dots_3x1(rows, image, count, sums)
+        for i in range(min(3, unknowns - first)):
+            moments[first + i] += sums[i]
+
+
+cdef inline void three_rows(const float* basis, Py_ssize_t stride, int first, int unknowns,
+                            const float** rows) noexcept nogil:
+    """Past the basis's end its last row repeats."""
+    cdef int i
+    for i in range(3):
+        rows[i] = basis + min(first + i, unknowns - 1) * stride
+
+
+cdef inline void mirror(double* gram, int unknowns) noexcept nogil:
+    """Copy the lower triangle to the upper."""
+    cdef int i, j
+    for i in range(unknowns):
+        for j in range(i):
+            gram[j * unknowns + i] = gram[i * unknowns + j]

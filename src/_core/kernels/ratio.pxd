@@ -5,33 +5,44 @@ negative gain counts as 0 and NaN as 1. `out` has the size, type and channels of
 either the very same pixels or apart from them. For part of a row, pass `cropped` views.
 """
 
-from libc.math cimport rintf
+from libc.float cimport FLT_MAX
 from libc.stdint cimport uint8_t, uint16_t
+from libc.string cimport memcpy, memset
 
-from _core.base.image cimport UINT8, UINT16, Image, pixel_t, white_level
+from _core.base.image cimport UINT8, UINT16, Image, is_packed, pixel_t, sample_size, white_level
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.runs cimport channel_of, pixel_address, read_run, write_run
+from _core.kernels.shuffle cimport (
+    LANES, at_least, at_most, choose, equal, fvec, ivec, lane_numbers, less, load, load_samples,
+    repeated, splat, splat_int, store_samples, to_floats, truncated,
+)
+
+cdef enum:
+    # Pixels that go through a buffer at once, and the most that one vector step takes.
+    RATIO_CHUNK = 256
+    RATIO_STEP = 32
 
 
 cdef inline Status apply_ratio(const Image* image, const Image* ratio, const Image* out,
                                Scratch* scratch) noexcept nogil:
     """`ratio` is float32 of the image's size, with one channel or, for an RGB image, three."""
+    cdef Image source = image[0], gains = ratio[0], target = out[0]
+    if not image.u:
+        _lengthen_rows(&source, &gains, &target)
     cdef int mark = scratch.used
-    cdef float* gains = take_floats(scratch, 3 * image.width)
+    cdef float* buffer = take_floats(scratch, 0 if is_packed(&gains) else 3 * gains.width)
     if scratch.failed:
         return OUT_OF_MEMORY
-    cdef Py_ssize_t x, y, c
-    cdef float* row
-    for y in range(image.height):
-        row = gains + y % 2 * image.width if image.u else gains
-        for x in range(image.width):
-            for c in range(ratio.channels):
-                row[x * ratio.channels + c] = _at(ratio, x, y, c, <float*>NULL)[0]
-        if not image.u:
-            multiply_row(image, out, y, gains, ratio.channels)
-        elif y % 2 or y == image.height - 1:
-            multiply_yuv_rows(image, out, y - y % 2, gains, row)
+    cdef Py_ssize_t y
+    if image.u:
+        for y in range(0, image.height, 2):
+            multiply_yuv_rows(image, out, y, _gain_row(ratio, y, buffer, 0),
+                              _gain_row(ratio, min(y + 1, image.height - 1), buffer, ratio.width))
+    else:
+        for y in range(source.height):
+            multiply_row(&source, &target, y, _gain_row(&gains, y, buffer, 0), gains.channels)
     scratch.used = mark
     return OK
 
@@ -39,74 +50,262 @@ cdef inline Status apply_ratio(const Image* image, const Image* ratio, const Ima
 cdef inline void multiply_row(const Image* image, const Image* out, Py_ssize_t y,
                               const float* gains, int gain_channels) noexcept nogil:
     """Row y, not of a YUV frame. Each pixel has 1 gain, or 3 in the image's channel order."""
-    if image.type == UINT8:
-        _multiply(image, out, y, gains, gain_channels, <uint8_t*>NULL)
-    elif image.type == UINT16:
-        _multiply(image, out, y, gains, gain_channels, <uint16_t*>NULL)
+    cdef Image source, target
+    cdef Py_ssize_t c
+    if image.channels == 3 and gain_channels == 1 and image.pixel_stride == sample_size(image):
+        for c in range(3):
+            source, target = channel_of(image, c), channel_of(out, c)
+            _multiply_any(&source, &target, y, gains, 1)
     else:
-        _multiply(image, out, y, gains, gain_channels, <float*>NULL)
+        _multiply_any(image, out, y, gains, gain_channels)
 
 
 cdef inline void multiply_yuv_rows(const Image* image, const Image* out, Py_ssize_t y,
                                    const float* upper, const float* lower) noexcept nogil:
     """Rows y (even) and y + 1 of a YUV frame. If y is the last row, `lower` is not read."""
-    cdef float black = 16 if image.limited_range else 0, gain
-    cdef Py_ssize_t x, r, last, at, to
-    if y + 1 == image.height:
+    cdef float black = 16 if image.limited_range else 0
+    _multiply(image, out, y, upper, 1, black, image.data)
+    if y + 1 < image.height:
+        _multiply(image, out, y + 1, lower, 1, black, image.data)
+    else:
         lower = upper
-    for r in range(y, min(y + 2, image.height)):
-        for x in range(image.width):
-            gain = _usable(upper[x] if r == y else lower[x])
-            _at(out, x, r, 0, image.data)[0] = <uint8_t>clamp(
-                rintf((_at(image, x, r, 0, image.data)[0] - black) * gain) + black, 0, 255)
-    for x in range((image.width + 1) // 2):
-        last = min(2 * x + 1, image.width - 1)
-        gain = (_usable(upper[2 * x]) + _usable(upper[last]) + _usable(lower[2 * x])
-                + _usable(lower[last])) / 4
-        at = y // 2 * image.chroma_row_stride + x * image.chroma_pixel_stride
-        to = y // 2 * out.chroma_row_stride + x * out.chroma_pixel_stride
-        out.u[to] = <uint8_t>clamp(rintf((image.u[at] - 128) * gain) + 128, 0, 255)
-        out.v[to] = <uint8_t>clamp(rintf((image.v[at] - 128) * gain) + 128, 0, 255)
+    cdef float[RATIO_CHUNK] means
+    cdef float[2 * RATIO_CHUNK] doubled
+    cdef Image source, target
+    cdef Py_ssize_t x = 0, width, count, i
+    cdef bint interleaved = (image.chroma_pixel_stride == 2 and out.chroma_pixel_stride == 2
+                             and image.v == image.u + 1 and out.v == out.u + 1)
+    while x < image.width:
+        width = min(image.width - x, 2 * <Py_ssize_t>RATIO_CHUNK)
+        count = (width + 1) // 2
+        for i in range(width):
+            doubled[i] = _usable(upper[x + i]) + _usable(lower[x + i])
+        doubled[2 * count - 1] = doubled[width - 1]
+        for i in range(count):
+            means[i] = (doubled[2 * i] + doubled[2 * i + 1]) * <float>0.25
+        if interleaved:
+            for i in range(count):
+                doubled[2 * i] = doubled[2 * i + 1] = means[i]
+            source, target = _chroma(image, image.u, x, 2 * count), _chroma(out, out.u, x, 0)
+            source.pixel_stride = target.pixel_stride = 1
+            _multiply(&source, &target, y // 2, doubled, 1, 128, image.data)
+        else:
+            for i in range(2):
+                source = _chroma(image, image.v if i else image.u, x, count)
+                target = _chroma(out, out.v if i else out.u, x, count)
+                _multiply(&source, &target, y // 2, means, 1, 128, image.data)
+        x += width
+
+
+cdef inline void _lengthen_rows(Image* image, Image* ratio, Image* out) noexcept nogil:
+    """Make rows follow memory, and join them into one where nothing lies between."""
+    cdef Image* views[3]
+    views[0], views[1], views[2] = image, ratio, out
+    cdef bint transposed = (image.height > 1 and image.row_stride != 0
+                            and image.pixel_stride > max(image.row_stride, -image.row_stride))
+    cdef bint joined = True
+    cdef Image* view
+    for view in views[:3]:
+        if transposed:
+            view.width, view.height = view.height, view.width
+            view.pixel_stride, view.row_stride = view.row_stride, view.pixel_stride
+        joined = joined and is_packed(view) and view.row_stride == view.width * view.pixel_stride
+    if joined:
+        for view in views[:3]:
+            view.width, view.height = view.width * view.height, 1
+
+
+cdef inline const float* _gain_row(const Image* ratio, Py_ssize_t y, float* buffer,
+                                   Py_ssize_t offset) noexcept nogil:
+    if is_packed(ratio):
+        return <const float*>pixel_address(ratio, 0, y)
+    read_run(ratio, 0, y, ratio.width, buffer + offset)
+    return buffer + offset
+
+
+cdef inline Image _chroma(const Image* frame, uint8_t* plane, Py_ssize_t x,
+                          Py_ssize_t width) noexcept nogil:
+    """`width` columns of a chroma plane, from the one under luma column x."""
+    cdef Image view = frame[0]
+    view.data, view.width = plane + x // 2 * frame.chroma_pixel_stride, width
+    view.row_stride, view.pixel_stride = frame.chroma_row_stride, frame.chroma_pixel_stride
+    return view
+
+
+cdef inline void _multiply_any(const Image* image, const Image* out, Py_ssize_t y,
+                               const float* gains, int gain_channels) noexcept nogil:
+    if image.type == UINT8:
+        _multiply(image, out, y, gains, gain_channels, 0, image.data)
+    elif image.type == UINT16:
+        _multiply(image, out, y, gains, gain_channels, 0, <const uint16_t*>image.data)
+    else:
+        _multiply(image, out, y, gains, gain_channels, 0, <const float*>image.data)
+
+
+cdef inline void _multiply(const Image* image, const Image* out, Py_ssize_t y, const float* gains,
+                           int gain_channels, float origin, const pixel_t* data) noexcept nogil:
+    """Whole steps of packed rows go straight through; everything else by way of buffers."""
+    cdef pixel_t[4 * RATIO_CHUNK] samples
+    cdef float[4 * RATIO_CHUNK] buffer
+    cdef const pixel_t* source
+    cdef const float* factors
+    cdef pixel_t* target
+    cdef Py_ssize_t channels = image.channels, x = 0, count, steps, i, c
+    cdef bint adds_alpha = channels == 4 and gain_channels == 3
+    cdef bint direct = is_packed(image) and is_packed(out) and not adds_alpha
+    while x < image.width:
+        count = image.width - x if direct else min(image.width - x, <Py_ssize_t>RATIO_CHUNK)
+        count -= count % RATIO_STEP if count > RATIO_STEP else 0
+        steps = max(count, <Py_ssize_t>RATIO_STEP)
+        source = <const pixel_t*>pixel_address(image, x, y)
+        target = <pixel_t*>pixel_address(out, x, y)
+        factors = gains + x * gain_channels
+        if count < steps:
+            memset(samples, 0, 4 * RATIO_STEP * sizeof(pixel_t))
+            memset(buffer, 0, 4 * RATIO_STEP * sizeof(float))
+        if adds_alpha:
+            for i in range(count):
+                for c in range(4):
+                    buffer[4 * i + c] = factors[3 * i + c] if c < 3 else 1
+            factors = buffer
+        elif count < steps:
+            factors = <const float*>memcpy(buffer, factors, count * gain_channels * sizeof(float))
+        if count < steps or not is_packed(image):
+            read_run(image, x, y, count, &samples[0])
+            source = samples
+        if count < steps or not is_packed(out):
+            target = samples
+        if channels == 1 or gain_channels == 3:
+            _scale_samples(source, factors, steps * channels, origin, target)
+        elif channels == 3:
+            _scale_rgb(source, factors, steps, target)
+        else:
+            _scale_rgba(source, factors, steps, target)
+        if target == &samples[0]:
+            write_run(out, x, y, count, target)
+        x += count
+
+
+cdef inline void _scale_samples(const pixel_t* source, const float* gains, Py_ssize_t count,
+                                float origin, pixel_t* target) noexcept nogil:
+    cdef fvec[4] values
+    cdef fvec level = splat(origin)
+    cdef Py_ssize_t i = 0, k
+    while i < count:
+        for k in range(4):
+            values[k] = load_samples(source + i + k * LANES)
+            if pixel_t is uint8_t:
+                values[k] = values[k] - level
+            values[k] = values[k] * _gains(gains + i + k * LANES, source)
+            if pixel_t is uint8_t:
+                values[k] = values[k] + level
+        store_samples(target + i, values[0], values[1], values[2], values[3])
+        i += 4 * LANES
+
+
+cdef inline void _scale_rgb(const pixel_t* source, const float* gains, Py_ssize_t count,
+                            pixel_t* target) noexcept nogil:
+    cdef fvec a, b, c, d
+    cdef Py_ssize_t i = 0
+    while i < count:
+        a, b = _gains(gains + i, source), _gains(gains + i + LANES, source)
+        c, d = _gains(gains + i + 2 * LANES, source), _gains(gains + i + 3 * LANES, source)
+        _scale_step(source + 3 * i, target + 3 * i,
+                    repeated(a, 3, 0), repeated(a, 3, 1), repeated(a, 3, 2), repeated(b, 3, 0))
+        _scale_step(source + 3 * i + 4 * LANES, target + 3 * i + 4 * LANES,
+                    repeated(b, 3, 1), repeated(b, 3, 2), repeated(c, 3, 0), repeated(c, 3, 1))
+        _scale_step(source + 3 * i + 8 * LANES, target + 3 * i + 8 * LANES,
+                    repeated(c, 3, 2), repeated(d, 3, 0), repeated(d, 3, 1), repeated(d, 3, 2))
+        i += 4 * LANES
+
+
+cdef inline void _scale_rgba(const pixel_t* source, const float* gains, Py_ssize_t count,
+                             pixel_t* target) noexcept nogil:
+    cdef ivec colour = less(to_floats(truncated(lane_numbers()) & splat_int(3)), splat(3))
+    cdef fvec one = splat(1), a
+    cdef Py_ssize_t i = 0
+    while i < count:
+        a = _gains(gains + i, source)
+        _scale_step(source + 4 * i, target + 4 * i,
+                    choose(colour, repeated(a, 4, 0), one), choose(colour, repeated(a, 4, 1), one),
+                    choose(colour, repeated(a, 4, 2), one), choose(colour, repeated(a, 4, 3), one))
+        i += LANES
+
+
+cdef inline void _scale_step(const pixel_t* source, pixel_t* target,
+                             fvec a, fvec b, fvec c, fvec d) noexcept nogil:
+    store_samples(target, load_samples(source) * a, load_samples(source + LANES) * b,
+                  load_samples(source + 2 * LANES) * c, load_samples(source + 3 * LANES) * d)
+
+
+cdef inline fvec _gains(const float* gains, const pixel_t* kind) noexcept nogil:
+    """The ceiling saturates any integer but 0, and keeps 0 × infinity from being NaN."""
+    cdef fvec values = load(gains)
+    return at_most(at_least(choose(equal(values, values), values, splat(1)), splat(0)),
+                   splat(FLT_MAX if pixel_t is float else 65536))
+
+
+cdef inline float _usable(float gain) noexcept nogil:
+    return clamp(gain if gain == gain else 1, 0, 65536)
 
 
 cdef inline void brightest_row(const Image* image, Py_ssize_t y, float* peaks) noexcept nogil:
     """max(R, G, B) of each pixel of row y, with white at 1. YUV is read as BT.601."""
-    cdef Py_ssize_t x, c, at
-    cdef float value, u, v
-    for x in range(image.width):
-        peaks[x] = 0
-        for c in range(min(image.channels, 3)):
-            value = (_at(image, x, y, c, <uint8_t*>NULL)[0] if image.type == UINT8 else
-                     _at(image, x, y, c, <uint16_t*>NULL)[0] if image.type == UINT16 else
-                     _at(image, x, y, c, <float*>NULL)[0])
-            peaks[x] = max(peaks[x], value / white_level(image))
-        if image.u:
-            at = y // 2 * image.chroma_row_stride + x // 2 * image.chroma_pixel_stride
-            u, v = image.u[at] - 128, image.v[at] - 128
-            value = max(1.402 * v, 1.772 * u, -0.344136 * u - 0.714136 * v)
-            peaks[x] = ((peaks[x] * 255 - 16) / 219 + value / 224 if image.limited_range
-                        else peaks[x] + value / 255)
+    if image.type == UINT8:
+        _brightest(image, y, peaks, image.data)
+    elif image.type == UINT16:
+        _brightest(image, y, peaks, <const uint16_t*>image.data)
+    else:
+        _brightest(image, y, peaks, <const float*>image.data)
+    if image.u:
+        _add_chroma_peaks(image, y, peaks)
 
 
-cdef inline float _usable(float gain) noexcept nogil:
-    return clamp(gain, 0, 1e30) if gain == gain else 1
+cdef inline void _brightest(const Image* image, Py_ssize_t y, float* peaks,
+                            const pixel_t* data) noexcept nogil:
+    cdef pixel_t[4 * RATIO_CHUNK] buffer
+    cdef pixel_t[RATIO_CHUNK] largest
+    cdef const pixel_t* samples
+    cdef Py_ssize_t x = 0, count, i
+    cdef float black = 16 if image.limited_range else 0
+    cdef float scale = 1 / (219 if image.limited_range else white_level(image))
+    while x < image.width:
+        count = min(image.width - x, <Py_ssize_t>RATIO_CHUNK)
+        samples = <const pixel_t*>pixel_address(image, x, y)
+        if not is_packed(image):
+            read_run(image, x, y, count, &buffer[0])
+            samples = buffer
+        if image.channels == 3:
+            for i in range(count):
+                largest[i] = max(samples[3 * i], samples[3 * i + 1], samples[3 * i + 2])
+            samples = largest
+        elif image.channels == 4:
+            for i in range(count):
+                largest[i] = max(samples[4 * i], samples[4 * i + 1], samples[4 * i + 2])
+            samples = largest
+        for i in range(count):
+            peaks[x + i] = (samples[i] - black) * scale
+        x += count
 
 
-cdef inline pixel_t* _at(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_ssize_t c,
-                         pixel_t* kind) noexcept nogil:
-    return <pixel_t*>(image.data + y * image.row_stride + x * image.pixel_stride
-                      + c * image.channel_stride)
-
-
-cdef inline void _multiply(const Image* image, const Image* out, Py_ssize_t y, const float* gains,
-                           int gain_channels, pixel_t* kind) noexcept nogil:
-    cdef Py_ssize_t x, c
-    cdef float value
-    for x in range(image.width):
-        for c in range(image.channels):
-            value = _at(image, x, y, c, kind)[0]
-            if c < 3:
-                value *= _usable(gains[x] if gain_channels == 1 else gains[3 * x + c])
-            if pixel_t is not float:
-                value = rintf(clamp(value, 0, white_level(image)))
-            _at(out, x, y, c, kind)[0] = <pixel_t>value
+cdef inline void _add_chroma_peaks(const Image* image, Py_ssize_t y, float* peaks) noexcept nogil:
+    cdef uint8_t[RATIO_CHUNK] us
+    cdef uint8_t[RATIO_CHUNK] vs
+    cdef float[2 * RATIO_CHUNK] excess
+    cdef float scale = <float>1 / (224 if image.limited_range else 255), u, v
+    cdef Py_ssize_t x = 0, width, count, i
+    cdef Image plane
+    while x < image.width:
+        width = min(image.width - x, 2 * <Py_ssize_t>RATIO_CHUNK)
+        count = (width + 1) // 2
+        plane = _chroma(image, image.u, x, count)
+        read_run(&plane, 0, y // 2, count, &us[0])
+        plane = _chroma(image, image.v, x, count)
+        read_run(&plane, 0, y // 2, count, &vs[0])
+        for i in range(count):
+            u, v = (us[i] - 128) * scale, (vs[i] - 128) * scale
+            excess[2 * i] = excess[2 * i + 1] = max(
+                <float>1.402 * v, <float>1.772 * u, <float>-0.344136 * u - <float>0.714136 * v)
+        for i in range(width):
+            peaks[x + i] += excess[i]
+        x += width

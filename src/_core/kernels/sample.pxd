@@ -1,40 +1,277 @@
-"""Bilinear sampling of a run of points into a row of pixels. The image's edge repeats."""
+"""Bilinear sampling of a run of points into a row of pixels. The image's edge repeats.
 
-from libc.stdint cimport uint8_t, uint16_t
+One pass over a chunk of points finds each one's taps, and another blends them in the way that
+suits the layout. The vector blends load whole words, and so a few bytes beyond a tap; a chunk
+where those would leave the image's memory is blended one sample at a time.
+"""
 
-from _core.base.image cimport UINT8, UINT16, Image, pixel_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t
+
+from _core.base.image cimport UINT8, UINT16, Image, pixel_t, sample_size
 from _core.base.scalar cimport clamp
+from _core.kernels.runs cimport channel_of, write_run
+from _core.kernels.shuffle cimport (
+    FAST_BYTE_SHUFFLE, LANES, across_quads, at_least, at_most, float_bits, fvec,
+    gather_float_pairs, gather_shuffled, gather_words, greater_ints, ivec, lane_bits, load,
+    load_ints, pair_products, quad, quad_of_bytes, quad_of_floats, quad_of_shorts, quad_to_bytes,
+    quad_to_floats, quad_to_shorts, rounded, splat, splat_int, splat_quad, store,
+    store_byte_pixels, store_ints, store_samples, to_floats, truncated,
+)
+
+cdef enum:
+    SAMPLE_CHUNK = 256
+    # Coordinate arrays must be readable this far past a run.
+    SAMPLE_PADDING = 8
+    # Two such weights times two bytes fit the int16 pair product.
+    WEIGHT_BITS = 14
+
+cdef enum Blend:
+    SAMPLE_BY_SAMPLE
+    PLANE_BY_PLANE
+    PIXEL_BY_PIXEL
+    SHUFFLED_BYTES
+
+cdef struct Sampler:
+    const Image* image
+    Blend blend
+    # Bytes from a tap to its neighbours; 0 along a side of one pixel.
+    Py_ssize_t right, down
+    # Vector loads start this far from the upper left tap, whose offset must not pass the limit.
+    Py_ssize_t lead
+    int32_t last_safe_offset
+    int32_t byte_order[8]
+
+cdef union Packed:
+    # Three channels leave room for a blend's last, overlong store; four need none.
+    uint8_t bytes[4 * SAMPLE_CHUNK]
+    uint16_t shorts[4 * SAMPLE_CHUNK]
+    float floats[4 * SAMPLE_CHUNK]
+
+cdef struct Taps:
+    int32_t offsets[SAMPLE_CHUNK]
+    float across[SAMPLE_CHUNK]
+    float down[SAMPLE_CHUNK]
 
 
-cdef inline void sample_run(const Image* image, const float* xs, const float* ys, int count,
+cdef inline Sampler sampler_of(const Image* image) noexcept nogil:
+    cdef Sampler sampler
+    cdef Py_ssize_t size = sample_size(image), channels = image.channels, c, left
+    cdef Py_ssize_t right = image.pixel_stride if image.width > 1 else 0
+    cdef Py_ssize_t down = image.row_stride if image.height > 1 else 0
+    cdef Py_ssize_t width = (image.width - 1) * right, height = (image.height - 1) * down
+    cdef Py_ssize_t depth = (channels - 1) * image.channel_stride
+    # The end of the furthest load, from the upper left tap's row.
+    cdef Py_ssize_t reach = max(right, 0) + max(depth, 0) + 4
+    sampler.image, sampler.right, sampler.down, sampler.lead = image, right, down, 0
+    sampler.blend, sampler.last_safe_offset = PLANE_BY_PLANE, 0
+    if _magnitude(width) + _magnitude(height) + _magnitude(depth) > INT32_MAX - 64:
+        sampler.blend = SAMPLE_BY_SAMPLE
+        return sampler
+    if (FAST_BYTE_SHUFFLE and size == 1 and channels >= 3
+            and _magnitude(right) + _magnitude(depth) < 8):
+        sampler.blend, sampler.lead = SHUFFLED_BYTES, min(right, 0) + min(depth, 0)
+        reach = sampler.lead + 8
+        for c in range(8):
+            left = min(c % 4, channels - 1) * image.channel_stride - sampler.lead
+            # A set top bit asks the shuffle for a zero.
+            sampler.byte_order[c] = <int32_t>(left + ((left + right) << 16) - 0x7fff8000)
+    elif channels >= 3 and image.channel_stride == size:
+        sampler.blend, reach = PIXEL_BY_PIXEL, max(right, 0) + 4 * size
+    sampler.last_safe_offset = <int32_t>(max(width, 0) + max(height, 0) + max(depth, 0) + size
+                                         - max(down, 0) - reach)
+    return sampler
+
+
+cdef inline void sample_run(const Sampler* sampler, const float* xs, const float* ys, int count,
                             const Image* out, int x, int y) noexcept nogil:
-    cdef uint8_t* first = out.data + y * out.row_stride + x * out.pixel_stride
-    if image.type == UINT8:
-        _sample(image, xs, ys, count, out, first)
-    elif image.type == UINT16:
-        _sample(image, xs, ys, count, out, <uint16_t*>first)
+    """Sample at (xs[i], ys[i]) into pixel (x + i, y) of `out`, of the image's type and channels."""
+    cdef Packed packed
+    cdef int done = 0, size
+    while done < count:
+        size = min(count - done, <int>SAMPLE_CHUNK)
+        if out.type == UINT8:
+            _sample_chunk(sampler, xs + done, ys + done, size, out, x + done, y, packed.bytes)
+        elif out.type == UINT16:
+            _sample_chunk(sampler, xs + done, ys + done, size, out, x + done, y, packed.shorts)
+        else:
+            _sample_chunk(sampler, xs + done, ys + done, size, out, x + done, y, packed.floats)
+        done += size
+
+
+cdef inline void _sample_chunk(const Sampler* sampler, const float* xs, const float* ys, int count,
+                               const Image* out, int x, int y, pixel_t* packed) noexcept nogil:
+    cdef Taps taps
+    cdef Image plane
+    cdef Py_ssize_t c
+    if sampler.blend == SAMPLE_BY_SAMPLE or not _find_taps(sampler, xs, ys, count, &taps):
+        _blend_samples(sampler, xs, ys, count, packed)
+    elif sampler.blend == SHUFFLED_BYTES:
+        _blend_bytes(sampler, &taps, count, <uint8_t*>packed)
+    elif sampler.blend == PIXEL_BY_PIXEL:
+        _blend_pixels(sampler, &taps, count, packed)
     else:
-        _sample(image, xs, ys, count, out, <float*>first)
+        for c in range(out.channels):
+            _blend_plane(sampler, c, &taps, count, packed)
+            plane = channel_of(out, c)
+            write_run(&plane, x, y, count, packed)
+        return
+    write_run(out, x, y, count, packed)
 
 
-cdef inline void _sample(const Image* image, const float* xs, const float* ys, int count,
-                         const Image* out, pixel_t* first) noexcept nogil:
-    cdef Py_ssize_t i, c, left, top, right, down
+cdef inline bint _find_taps(const Sampler* sampler, const float* xs, const float* ys, int count,
+                            Taps* taps) noexcept nogil:
+    """Whether vector loads at all the taps stay inside the image's memory."""
+    cdef Py_ssize_t width = sampler.image.width, height = sampler.image.height, i = 0
+    cdef fvec zero = splat(0), last_x = splat(width - 1), last_y = splat(height - 1), x, y
+    # On the last column or row the taps start one earlier, so all four always exist.
+    cdef fvec last_left = splat(max(width - 2, 0)), last_top = splat(max(height - 2, 0))
+    cdef ivec right = splat_int(sampler.right), down = splat_int(sampler.down), left, top, offset
+    cdef ivec limit = splat_int(sampler.last_safe_offset), unsafe = splat_int(0)
+    while i < count:
+        x, y = at_least(load(xs + i), zero), at_least(load(ys + i), zero)
+        left, top = truncated(at_most(x, last_left)), truncated(at_most(y, last_top))
+        offset = left * right + top * down
+        unsafe = unsafe | greater_ints(offset, limit)
+        store_ints(taps.offsets + i, offset)
+        store(taps.across + i, at_most(x, last_x) - to_floats(left))
+        store(taps.down + i, at_most(y, last_y) - to_floats(top))
+        i += LANES
+    return not lane_bits(unsafe)
+
+
+cdef inline void _blend_bytes(const Sampler* sampler, const Taps* taps, int count,
+                              uint8_t* packed) noexcept nogil:
+    """In fixed point, with each lane holding the weights of a left and a right tap."""
+    cdef const uint8_t* top = sampler.image.data + sampler.lead
+    cdef const uint8_t* bottom = top + sampler.down
+    cdef Py_ssize_t channels = sampler.image.channels, i = 0, k
+    cdef ivec order = load_ints(sampler.byte_order), half = splat_int(1 << (WEIGHT_BITS - 1))
+    cdef ivec whole = splat_int(1 << WEIGHT_BITS), upper, lower
+    cdef ivec[4] sums
+    cdef fvec one = splat(1 << WEIGHT_BITS), across
+    while i < count:
+        across = load(taps.across + i)
+        lower = rounded(load(taps.down + i) * one)
+        upper, lower = _split_weight(whole - lower, across), _split_weight(lower, across)
+        for k in range(4):
+            sums[k] = (
+                pair_products(gather_shuffled(top, taps.offsets + i, k, order),
+                              across_quads(upper, k))
+                + pair_products(gather_shuffled(bottom, taps.offsets + i, k, order),
+                                across_quads(lower, k))
+                + half) >> WEIGHT_BITS
+        store_byte_pixels(packed + i * channels, sums[0], sums[1], sums[2], sums[3], channels)
+        i += LANES
+
+
+cdef inline ivec _split_weight(ivec weight, fvec share) noexcept nogil:
+    cdef ivec right = rounded(to_floats(weight) * share)
+    return (weight - right) | (right << 16)
+
+
+cdef inline void _blend_pixels(const Sampler* sampler, const Taps* taps, int count,
+                               pixel_t* packed) noexcept nogil:
+    cdef const uint8_t* data = sampler.image.data
+    cdef const uint8_t* tap
+    cdef Py_ssize_t channels = sampler.image.channels, right = sampler.right, down = sampler.down, i
+    cdef quad across, upper, lower
+    for i in range(count):
+        tap, across = data + taps.offsets[i], splat_quad(taps.across[i])
+        upper, lower = _pixel(<const pixel_t*>tap), _pixel(<const pixel_t*>(tap + down))
+        upper = upper + (_pixel(<const pixel_t*>(tap + right)) - upper) * across
+        lower = lower + (_pixel(<const pixel_t*>(tap + down + right)) - lower) * across
+        upper = upper + (lower - upper) * splat_quad(taps.down[i])
+        if pixel_t is uint8_t:
+            quad_to_bytes(packed + i * channels, upper)
+        elif pixel_t is uint16_t:
+            quad_to_shorts(packed + i * channels, upper)
+        else:
+            quad_to_floats(packed + i * channels, upper)
+
+
+cdef inline quad _pixel(const pixel_t* tap) noexcept nogil:
+    if pixel_t is uint8_t:
+        return quad_of_bytes(tap)
+    elif pixel_t is uint16_t:
+        return quad_of_shorts(<const uint8_t*>tap)
+    else:
+        return quad_of_floats(<const uint8_t*>tap)
+
+
+cdef inline void _blend_plane(const Sampler* sampler, Py_ssize_t channel, const Taps* taps,
+                              int count, pixel_t* packed) noexcept nogil:
+    cdef const uint8_t* top = sampler.image.data + channel * sampler.image.channel_stride
+    cdef const uint8_t* bottom = top + sampler.down
+    cdef Py_ssize_t right = sampler.right, i = 0
+    cdef float[SAMPLE_CHUNK + 32] buffer
+    cdef float* values = <float*>packed if pixel_t is float else buffer
+    cdef fvec upper, lower, across
+    while i < count:
+        across = load(taps.across + i)
+        if right == sizeof(pixel_t):
+            upper = _between_adjacent(<const pixel_t*>top, taps.offsets + i, across)
+            lower = _between_adjacent(<const pixel_t*>bottom, taps.offsets + i, across)
+        else:
+            upper = _between(_gather(<const pixel_t*>top, taps.offsets + i),
+                             _gather(<const pixel_t*>(top + right), taps.offsets + i), across)
+            lower = _between(_gather(<const pixel_t*>bottom, taps.offsets + i),
+                             _gather(<const pixel_t*>(bottom + right), taps.offsets + i), across)
+        store(values + i, _between(upper, lower, load(taps.down + i)))
+        i += LANES
+    if pixel_t is not float:
+        store_samples(values + i, upper, upper, upper, upper)
+        i = 0
+        while i < count:
+            store_samples(packed + i, load(values + i), load(values + i + LANES),
+                          load(values + i + 2 * LANES), load(values + i + 3 * LANES))
+            i += 4 * LANES
+
+
+cdef inline fvec _between(fvec start, fvec end, fvec share) noexcept nogil:
+    return start + (end - start) * share
+
+
+cdef inline fvec _gather(const pixel_t* data, const int32_t* offsets) noexcept nogil:
+    cdef ivec words = gather_words(<const uint8_t*>data, offsets)
+    if pixel_t is float:
+        return float_bits(words)
+    else:
+        return to_floats(words & splat_int(<pixel_t>-1))
+
+
+cdef inline fvec _between_adjacent(const pixel_t* data, const int32_t* offsets,
+                                   fvec share) noexcept nogil:
+    cdef fvec left, right
+    cdef ivec words, mask
+    if pixel_t is float:
+        gather_float_pairs(<const uint8_t*>data, offsets, &left, &right)
+    else:
+        words, mask = gather_words(<const uint8_t*>data, offsets), splat_int(<pixel_t>-1)
+        left = to_floats(words & mask)
+        right = to_floats((words >> (8 if pixel_t is uint8_t else 16)) & mask)
+    return _between(left, right, share)
+
+
+cdef inline void _blend_samples(const Sampler* sampler, const float* xs, const float* ys,
+                                int count, pixel_t* packed) noexcept nogil:
+    cdef const Image* image = sampler.image
+    cdef Py_ssize_t right = sampler.right, down = sampler.down, i, c, left, top
     cdef float x, y, upper, lower
-    cdef uint8_t* p
+    cdef const uint8_t* tap
     for i in range(count):
         x, y = clamp(xs[i], 0, image.width - 1), clamp(ys[i], 0, image.height - 1)
-        left, top = <int>x, <int>y
+        left = min(<Py_ssize_t>x, max(image.width - 2, 0))
+        top = min(<Py_ssize_t>y, max(image.height - 2, 0))
         x, y = x - left, y - top
-        right = image.pixel_stride if x > 0 else 0
-        down = image.row_stride if y > 0 else 0
         for c in range(image.channels):
-            p = (image.data + top * image.row_stride + left * image.pixel_stride
-                 + c * image.channel_stride)
-            upper = (<pixel_t*>p)[0] * (1 - x) + (<pixel_t*>(p + right))[0] * x
-            lower = (<pixel_t*>(p + down))[0] * (1 - x) + (<pixel_t*>(p + down + right))[0] * x
-            p = <uint8_t*>first + i * out.pixel_stride + c * out.channel_stride
-            if pixel_t is float:
-                (<pixel_t*>p)[0] = upper + (lower - upper) * y
-            else:
-                (<pixel_t*>p)[0] = <pixel_t>(upper + (lower - upper) * y + 0.5)
+            tap = image.data + top * down + left * right + c * image.channel_stride
+            upper, lower = (<const pixel_t*>tap)[0], (<const pixel_t*>(tap + down))[0]
+            upper += ((<const pixel_t*>(tap + right))[0] - upper) * x
+            lower += ((<const pixel_t*>(tap + down + right))[0] - lower) * x
+            upper += (lower - upper) * y
+            packed[i * image.channels + c] = <pixel_t>(
+                upper if pixel_t is float else upper + <float>0.5)
+
+
+cdef inline Py_ssize_t _magnitude(Py_ssize_t stride) noexcept nogil:
+    return stride if stride > 0 else -stride

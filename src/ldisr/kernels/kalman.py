@@ -56,18 +56,17 @@ class KalmanBank:
             if not valid.all():
                 raise InputError(f"{name} holds {array[~valid][0]}; expected {expected}")
         orders, process, measured = (np.broadcast_to(array, count) for array in arrays.values())
-        # In the order of the core's struct.
-        self._arrays = (
+        self._filters = (
             frozen(orders, np.int32),
             frozen(process, np.float64),
             frozen(measured, np.float64),
             np.empty((_STATE_ROWS, count)),
+            threading.Lock(),
         )
-        self._lock = threading.Lock()
         self.reset()
 
     def update(
-        self, measurement: ArrayLike, dt: float = 1.0, *, noise_scale: float = 1.0
+        self, measurement: ArrayLike, dt: float = 1.0, noise_scale: float = 1.0
     ) -> NDArray[np.float64]:
         """Advance the filters and take in a measurement.
 
@@ -85,33 +84,37 @@ class KalmanBank:
         (N,) ndarray of float64
             The filtered positions, in a new array.
         """
-        if not 0 <= dt < inf:
-            raise InputError(f"dt is {dt}; expected a finite time of 0 or more")
+        # The core takes the usual arguments directly: checking them here would cost more than
+        # the filters do.
+        positions = _core.kernels.kalman_update(self._filters, measurement, dt, noise_scale)
+        if positions is not None:
+            return positions
+        _check_time(dt)
         if not noise_scale >= 0:
             raise InputError(f"noise_scale is {noise_scale}; expected 0 or more")
-        values, shape = numbers(measurement, "measurement"), self._arrays[0].shape
+        values, shape = numbers(measurement, "measurement"), self._filters[0].shape
         if values.shape != shape and (values.ndim or shape != (1,)):
             raise InputError(f"measurement has shape {values.shape}; expected {shape}")
-        with self._lock:
-            return _core.kernels.kalman_update(
-                self._arrays, contiguous(values, np.float64), dt, noise_scale
-            )
+        return self.update(contiguous(values, np.float64).ravel(), dt, noise_scale)
 
     def predict(self, dt: float = 1.0) -> NDArray[np.float64]:
         """The positions expected `dt` after the last update. The filters do not change."""
-        if not 0 <= dt < inf:
-            raise InputError(f"dt is {dt}; expected a finite time of 0 or more")
-        with self._lock:
-            return _core.kernels.kalman_predict(self._arrays, dt)
+        _check_time(dt)
+        return _core.kernels.kalman_predict(self._filters, dt)
 
     def reset(self) -> None:
         """Forget all measurements."""
-        with self._lock:
-            _core.kernels.kalman_reset(self._arrays)
+        _core.kernels.kalman_reset(self._filters)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        with self._lock:
-            return type(self), self._arrays[:3], self._arrays[3].copy()
+        order, process_noise, measurement_noise, state, lock = self._filters
+        with lock:
+            return type(self), (order, process_noise, measurement_noise), state.copy()
 
     def __setstate__(self, state: NDArray[np.float64]) -> None:
-        self._arrays[3][...] = state
+        self._filters[3][...] = state
+
+
+def _check_time(dt: float) -> None:
+    if not 0 <= dt < inf:
+        raise InputError(f"dt is {dt}; expected a finite time of 0 or more")

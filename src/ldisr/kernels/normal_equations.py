@@ -1,27 +1,173 @@
 """Batched least squares."""
 
+from math import inf
+from typing import Any
+
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ldisr import _core
+from ldisr.arrays import Array
+from ldisr.errors import InputError
 from ldisr.kernels.arguments import contiguous, frozen, numbers
+
+MAX_UNKNOWNS = 1024
+_READ_IN_PLACE = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
+#: Directions of the basis weaker than this share of the strongest are lost in float32.
+_RANK_TOLERANCE = 1e-6
+_CACHE_LINE = 64
 
 
 class NormalEquations:
-    def __init__(self, basis):
-        self._basis = frozen(numbers(basis, "basis").T, np.float32)
+    """Finds the x that minimises ‖Ax − y‖ for many images y and one basis A.
 
-    def solve(self, images, weights=None, bounds=None):
-        images = numbers(images, "images")
-        rows, count = np.atleast_2d(images), len(self._basis)
-        assert rows.shape[1] == self._basis.shape[1]
-        if weights is not None:
-            weights = np.broadcast_to(weights, rows.shape)
-        if bounds is not None:
-            bounds = np.array([np.broadcast_to(side, count) for side in bounds], float)
-        out, gram, moments = np.empty((len(rows), count)), np.empty((count, count)), np.empty(count)
-        for i, row in enumerate(rows):
-            weight = None if weights is None else contiguous(weights[i], np.float32)
-            _core.kernels.solve_one(
-                self._basis, contiguous(row, np.float32), weight, bounds, gram, moments, out[i]
+    Where the basis or the weights leave x undetermined, the unbounded solution is the shortest
+    one. The object never changes, so threads may share it.
+
+    Parameters
+    ----------
+    basis : (P, K) array
+        One column for each unknown, over P pixels.
+
+    Examples
+    --------
+    >>> line = NormalEquations([[1, 0], [1, 1], [1, 2]])
+    >>> line.solve([[5, 7, 9], [4, 3, 2]], bounds=(0, np.inf)).round(3)
+    array([[5., 2.],
+           [3., 0.]])
+    """
+
+    def __init__(self, basis: ArrayLike) -> None:
+        matrix = numbers(basis, "basis")
+        if matrix.ndim != 2 or not matrix.size or matrix.shape[1] > MAX_UNKNOWNS:
+            raise InputError(
+                f"basis has shape {matrix.shape}; expected (P, K) with 1 to {MAX_UNKNOWNS:,} "
+                "unknowns K"
             )
-        return out if images.ndim == 2 else out[0]
+        columns = contiguous(matrix.T, np.float64)
+        if not np.abs(columns).max() < 1e100:
+            raise InputError("basis holds NaN, infinity or over 1e100; expected finite numbers")
+        directions, mixing, inverse = _orthonormalised(columns)
+        scales = 32767 / np.abs(directions).max(axis=1, keepdims=True)
+        quantised = np.rint(directions * scales)
+        # Undoes the rounding exactly for whatever part of an image the basis explains.
+        correction = np.linalg.inv(directions @ quantised.T)
+        maps = np.stack([inverse, mixing, correction @ inverse, correction @ mixing])
+        self._set(len(matrix), directions, quantised, maps, mixing.T @ mixing)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The basis's (P, K)."""
+        return self._basis[0], len(self._basis[4])
+
+    def solve(
+        self,
+        images: ArrayLike,
+        weights: ArrayLike | None = None,
+        bounds: tuple[ArrayLike | None, ArrayLike | None] | None = None,
+    ) -> NDArray[np.float64]:
+        """Fit the basis to each image.
+
+        Parameters
+        ----------
+        images : (N, P) or (P,) array
+            uint8, uint16, float32 and float64 are read in place, with any strides. Values are
+            used as they are, not scaled to 0 to 1.
+        weights : (N, P) or (P,) array, optional
+            Minimise Σ w·(Ax − y)². A pixel of weight 0 is ignored, even if it is NaN.
+        bounds : (low, high), optional
+            Each a number, one for each unknown, or None; they may be infinite. The result is the
+            exact minimum within them.
+
+        Returns
+        -------
+        (N, K) or (K,) ndarray of float64
+            NaN for an image that holds NaN.
+        """
+        pixels, unknowns = self.shape
+        rows = _readable(images, "images")
+        if rows.ndim not in (1, 2) or rows.shape[-1] != pixels:
+            raise InputError(
+                f"images has shape {rows.shape}; expected (N, {pixels}) or ({pixels},)"
+            )
+        if weights is not None:
+            weights = _readable(weights, "weights")
+            if weights.shape not in (rows.shape, (pixels,), (1, pixels)):
+                raise InputError(
+                    f"weights has shape {weights.shape}; expected ({pixels},) or the images' "
+                    f"{rows.shape}"
+                )
+        limits = None if bounds is None else _checked_bounds(bounds, unknowns)
+        out = np.empty((*rows.shape[:-1], unknowns))
+        if not _core.kernels.solve(self, rows, weights, limits, out):
+            raise InputError("weights holds a negative, NaN or infinite value; expected 0 or more")
+        return out
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._basis
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._set(*state)
+
+    def _set(
+        self, pixels: int, directions: Array, quantised: Array, maps: Array, gram: Array
+    ) -> None:
+        # In the order that bindings/basis_view.pxd reads.
+        self._basis = (
+            pixels,
+            _aligned_rows(directions, np.float32),
+            _aligned_rows(quantised, np.int16),
+            frozen(maps, np.float64),
+            frozen(gram, np.float64),
+        )
+
+
+def _orthonormalised(columns: Array) -> tuple[Array, Array, Array]:
+    """Uᵀ, R and the transposed pseudo-inverse of R, where A = UR and UᵀU = I, from Aᵀ."""
+    # Columns are scaled alike first, so that their units do not decide the rank.
+    lengths = np.sqrt(np.einsum("kp,kp->k", columns, columns))
+    scaled = columns / np.where(lengths > 0, lengths, 1)[:, None]
+    left, strengths, right = np.linalg.svd(scaled.T, full_matrices=False)
+    rank = np.count_nonzero(strengths > _RANK_TOLERANCE * strengths[0])
+    strengths, right = strengths[:rank, None], right[:rank]
+    mixing = strengths * right * lengths
+    if rank == len(columns):
+        inverse = right / strengths / lengths
+    else:
+        axes, triangle = np.linalg.qr(mixing.T)
+        inverse = np.linalg.solve(triangle, axes.T)
+    return left.T[:rank], mixing, inverse
+
+
+def _aligned_rows(rows: Array, dtype: DTypeLike) -> Array:
+    """A copy with zeros after each row, so that every row starts on a cache line."""
+    stride = -(-rows.shape[1] // 32) * 32
+    size = len(rows) * stride * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    padded = memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(-1, stride)
+    padded[:, : rows.shape[1]] = rows
+    return padded
+
+
+def _readable(value: ArrayLike, name: str) -> Array:
+    array = numbers(value, name)
+    if array.dtype in _READ_IN_PLACE and array.flags.aligned:
+        return array
+    return array.view(np.uint8) if array.dtype == bool else contiguous(array, np.float32)
+
+
+def _checked_bounds(bounds: Any, unknowns: int) -> Array:
+    limits = np.empty((2, unknowns))
+    try:
+        low, high = bounds
+        limits[0] = -inf if low is None else low
+        limits[1] = inf if high is None else high
+    except (TypeError, ValueError):
+        raise InputError(
+            f"bounds is {' '.join(repr(bounds).split())}; expected (low, high), each a number "
+            f"or {unknowns} of them"
+        ) from None
+    for low, high in zip(*limits.tolist(), strict=True):
+        if not (low <= high and low < inf and high > -inf):
+            raise InputError(f"bounds has low {low} and high {high}; expected a range between them")
+    return limits

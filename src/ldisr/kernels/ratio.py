@@ -60,7 +60,7 @@ def apply_ratio(
             pixels = pixels.copy()
         if overlap(target, gains):
             gains = gains.copy()
-    _core.kernels.apply_ratio(Frame(pixels), gains, Frame(target))
+    _core.kernels.apply_ratio(pixels, gains, target)
     return target
 
 

@@ -137,11 +137,11 @@ class PiecewiseAffine:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reference_points, self.triangles, self.shape)
 
-    def _checked_points(self, points: ArrayLike) -> Floats:
+    def _checked_points(self, points: ArrayLike) -> Array:
         array, shape = numbers(points, "points"), self._mesh[0].shape
         if array.shape != shape:
             raise InputError(f"points has shape {array.shape}; expected the reference's {shape}")
-        return contiguous(array, np.float32)
+        return contiguous(array, np.float32 if array.itemsize == 4 else np.float64)
 
 
 def _checked_triangles(triangles: ArrayLike, point_count: int) -> NDArray[np.int32]:
