@@ -71,6 +71,7 @@ cdef inline int fit_images(const Basis* basis, const Stack* images, const Stack*
     cdef bint quantised = not weights and images.size == 1 and images.stride == 1, sums_all
     cdef const double* maps = basis.maps + (2 * rank * unknowns if quantised else 0)
     cdef Py_ssize_t first = 0, group, n
+    cdef const double* gram = <const double*>fit.gram if weights else basis.gram
     cdef double* solution
     while first < images.count and status == OK:
         group = 3 if first + 3 <= images.count else 1
@@ -91,10 +92,10 @@ cdef inline int fit_images(const Basis* basis, const Stack* images, const Stack*
                 _combine(fit.projections + n * rank, maps + (rank * unknowns if bounds else 0),
                          rank, unknowns, fit.moments if bounds else solution)
             if bounds:
-                status |= solve_bounded(fit.gram if weights else basis.gram, fit.moments, unknowns,
-                                        bounds, bounds + unknowns, 1e-13, solution, scratch)
+                status |= solve_bounded(gram, fit.moments, unknowns, bounds, bounds + unknowns,
+                                        1e-13, solution, scratch)
             elif weights:
-                status |= solve_plain(fit.gram, fit.moments, unknowns, 1e-13, solution, scratch)
+                status |= solve_plain(gram, fit.moments, unknowns, 1e-13, solution, scratch)
         first += group
     scratch.used = mark
     return status

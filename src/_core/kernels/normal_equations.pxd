@@ -18,7 +18,9 @@ cdef inline Status sum_normal_equations(const float* basis, int unknowns, Py_ssi
     `weights` may be NULL for all ones, and `gram` NULL if it is not wanted. A pixel of weight 0
     is ignored even if the image is NaN there.
     """
-    cdef float[DOT_BLOCK] buffer
+    cdef float[DOT_BLOCK] space
+    cdef float* buffer = space
+    cdef const float* values
     cdef Py_ssize_t start = 0, count, p
     cdef float value
     memset(moments, 0, unknowns * sizeof(double))
@@ -31,12 +33,12 @@ cdef inline Status sum_normal_equations(const float* basis, int unknowns, Py_ssi
         for p in range(count if weights else 0):
             value = image[start + p] * (1 if gram else weights[start + p])
             buffer[p] = value if weights[start + p] != 0 else 0
+        values = <const float*>buffer if weights else image + start
         if gram:
-            add_sums(basis + start, pixels, unknowns, buffer if weights else image + start,
-                     weights + start if weights else buffer, count, gram, moments)
+            add_sums(basis + start, pixels, unknowns, values,
+                     weights + start if weights else <const float*>buffer, count, gram, moments)
         else:
-            add_moments(basis + start, pixels, unknowns, buffer if weights else image + start,
-                        count, moments)
+            add_moments(basis + start, pixels, unknowns, values, count, moments)
         start += count
     if gram:
         mirror(gram, unknowns)

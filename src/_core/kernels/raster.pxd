@@ -40,8 +40,9 @@ cdef inline bint outline_triangle(const float* a, const float* b, const float* c
         b, c = c, b
     if b[1] < a[1]:
         a, b = b, a
-    outline[0] = Outline(_edge(a, c), _edge(a, b), _edge(b, c), first_centre(a[1], height),
-                         stop_centre(c[1], height), width)
+    outline.tall, outline.upper, outline.lower = _edge(a, c), _edge(a, b), _edge(b, c)
+    outline.first_row, outline.stop_row = first_centre(a[1], height), stop_centre(c[1], height)
+    outline.width = width
     return outline.first_row < outline.stop_row
 
 

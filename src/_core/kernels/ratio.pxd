@@ -129,6 +129,7 @@ cdef inline Image _chroma(const Image* frame, uint8_t* plane, Py_ssize_t x,
     cdef Image view = frame[0]
     view.data, view.width = plane + x // 2 * frame.chroma_pixel_stride, width
     view.row_stride, view.pixel_stride = frame.chroma_row_stride, frame.chroma_pixel_stride
+    view.channels = 1
     return view
 
 

@@ -6,6 +6,7 @@ where those would leave the image's memory is blended one sample at a time.
 """
 
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t
+from libc.string cimport memset
 
 from _core.base.image cimport UINT8, UINT16, Image, pixel_t, sample_size
 from _core.base.scalar cimport clamp
@@ -20,7 +21,6 @@ from _core.kernels.shuffle cimport (
 
 cdef enum:
     SAMPLE_CHUNK = 256
-    # Coordinate arrays must be readable this far past a run.
     SAMPLE_PADDING = 8
     # Two such weights times two bytes fit the int16 pair product.
     WEIGHT_BITS = 14
@@ -62,8 +62,9 @@ cdef inline Sampler sampler_of(const Image* image) noexcept nogil:
     cdef Py_ssize_t depth = (channels - 1) * image.channel_stride
     # The end of the furthest load, from the upper left tap's row.
     cdef Py_ssize_t reach = max(right, 0) + max(depth, 0) + 4
-    sampler.image, sampler.right, sampler.down, sampler.lead = image, right, down, 0
-    sampler.blend, sampler.last_safe_offset = PLANE_BY_PLANE, 0
+    memset(&sampler, 0, sizeof(Sampler))
+    sampler.image, sampler.right, sampler.down = image, right, down
+    sampler.blend = PLANE_BY_PLANE
     if _magnitude(width) + _magnitude(height) + _magnitude(depth) > INT32_MAX - 64:
         sampler.blend = SAMPLE_BY_SAMPLE
         return sampler
@@ -82,9 +83,23 @@ cdef inline Sampler sampler_of(const Image* image) noexcept nogil:
     return sampler
 
 
-cdef inline void sample_run(const Sampler* sampler, const float* xs, const float* ys, int count,
+cdef inline void sample_run(const Image* image, const float* xs, const float* ys, int count,
                             const Image* out, int x, int y) noexcept nogil:
     """Sample at (xs[i], ys[i]) into pixel (x + i, y) of `out`, of the image's type and channels."""
+    cdef Sampler sampler = sampler_of(image)
+    cdef int whole = count - count % SAMPLE_PADDING, i
+    cdef float[SAMPLE_PADDING] last_xs
+    cdef float[SAMPLE_PADDING] last_ys
+    for i in range(SAMPLE_PADDING):
+        last_xs[i] = xs[whole + i] if whole + i < count else 0
+        last_ys[i] = ys[whole + i] if whole + i < count else 0
+    sample_padded_run(&sampler, xs, ys, whole, out, x, y)
+    sample_padded_run(&sampler, last_xs, last_ys, count - whole, out, x + whole, y)
+
+
+cdef inline void sample_padded_run(const Sampler* sampler, const float* xs, const float* ys,
+                                   int count, const Image* out, int x, int y) noexcept nogil:
+    """`sample_run` where the coordinates can be read to a multiple of SAMPLE_PADDING."""
     cdef Packed packed
     cdef int done = 0, size
     while done < count:
@@ -204,7 +219,7 @@ cdef inline void _blend_plane(const Sampler* sampler, Py_ssize_t channel, const 
     cdef const uint8_t* bottom = top + sampler.down
     cdef Py_ssize_t right = sampler.right, i = 0
     cdef float[SAMPLE_CHUNK + 32] buffer
-    cdef float* values = <float*>packed if pixel_t is float else buffer
+    cdef float* values = <float*>packed if pixel_t is float else &buffer[0]
     cdef fvec upper, lower, across
     while i < count:
         across = load(taps.across + i)

@@ -19,7 +19,7 @@ from _core.kernels.raster cimport (
     Gradient, Outline, covered_span, first_centre, gradient_over, outline_triangle, stop_centre,
     value_at,
 )
-from _core.kernels.sample cimport SAMPLE_PADDING, Sampler, sample_run, sampler_of
+from _core.kernels.sample cimport SAMPLE_PADDING, Sampler, sample_padded_run, sampler_of
 from _core.kernels.shuffle cimport (
     LANES, choose, equal, fvec, ivec, lane_bits, lane_numbers, less, load, lowest_bit, splat, store,
 )
@@ -81,7 +81,7 @@ cdef inline Status to_reference(const Mesh* mesh, const Image* image, const floa
                 stop = span.stop
                 span += 1
             _pad(xs + stop, ys + stop)
-            sample_run(&sampler, xs + start, ys + start, stop - start, out, start, y)
+            sample_padded_run(&sampler, xs + start, ys + start, stop - start, out, start, y)
         _clear(out, stop, mesh.width, y)
     scratch.used = mark
     return OK
@@ -147,12 +147,14 @@ cdef inline void label_triangles(const float* points, const int* triangles, int 
 cdef inline Affine _affine(const int* corners, const float* origin,
                            const float* target) noexcept nogil:
     cdef int a = 2 * corners[0], b = 2 * corners[1], c = 2 * corners[2]
-    cdef Gradient x = gradient_over(origin + a, origin + b, origin + c,
-                                    target[a], target[b], target[c])
-    cdef Gradient y = gradient_over(origin + a, origin + b, origin + c,
-                                    target[a + 1], target[b + 1], target[c + 1])
-    return Affine(x, y, clamp(x.per_x, -FLT_MAX, FLT_MAX), clamp(y.per_x, -FLT_MAX, FLT_MAX),
-                  isfinite(x.at_origin + y.at_origin))
+    cdef Affine affine
+    affine.x = gradient_over(origin + a, origin + b, origin + c, target[a], target[b], target[c])
+    affine.y = gradient_over(origin + a, origin + b, origin + c,
+                             target[a + 1], target[b + 1], target[c + 1])
+    affine.x_step = clamp(affine.x.per_x, -FLT_MAX, FLT_MAX)
+    affine.y_step = clamp(affine.y.per_x, -FLT_MAX, FLT_MAX)
+    affine.finite = isfinite(affine.x.at_origin + affine.y.at_origin)
+    return affine
 
 
 cdef inline void _write_span(const Affine* affine, int x, int y, int count, float* xs, float* ys,
@@ -205,7 +207,7 @@ cdef inline void _sample_covered(const Sampler* sampler, const Band* band, int y
     cdef int start = _run_end(xs, 0, width, False), stop
     while start < width:
         stop = _run_end(xs, start, width, True)
-        sample_run(sampler, xs + start, ys + start, stop - start, out, band.left + start, y)
+        sample_padded_run(sampler, xs + start, ys + start, stop - start, out, band.left + start, y)
         start = _run_end(xs, stop, width, False)
 
 
