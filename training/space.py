@@ -30,7 +30,7 @@ LIGHT_RADIUS = 0.07
 
 def build(data: TrainingData, model: Model) -> IlluminationSpace:
     mesh = default_mesh(data)
-    directions = assembly.DENSE_DIRECTIONS
+    directions = assembly.dense_directions()
     images = mean_renders(data, mesh, directions)
     soft = assembly.softened(images, directions, unit_vectors(PAPER_LIGHTS))
     albedo, trust = albedo_and_trust(data, mesh, soft[1])

@@ -75,6 +75,14 @@ def shading(space, light, points):
     return image
 
 
+def rotation(space, points):
+    cdef const Space* view = space_of(space)
+    matrix = np.empty((3, 3), np.float32)
+    head_rotation(view.pose_solver, landmarks_of(view, points), view.landmark_count,
+                  floats_of(matrix))
+    return matrix
+
+
 def even_ambient():
     cdef Lamp lamp
     return even_light(&lamp).fill

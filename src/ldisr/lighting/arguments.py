@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ldisr.arrays import Array, as_array
 from ldisr.errors import InputError, InputTypeError
 from ldisr.frames import Frame, ImageLike, YuvFrame, checked_frame, checked_pixels
 from ldisr.kernels.arguments import checked_out, overlap
@@ -21,6 +22,18 @@ def number_within(value: Any, name: str, low: float, high: float) -> float:
 
 def checked_gamma(gamma: float) -> float:
     return number_within(gamma, "gamma", 0.2, 5)
+
+
+def checked_angles(lights: Any, name: str, most: int) -> Array:
+    """The (K, 2) azimuths and elevations of an array of them, or of a sequence of `Light`."""
+    if isinstance(lights, list | tuple):
+        lights = [(x.azimuth, x.elevation) if hasattr(x, "azimuth") else x for x in lights]
+    angles = as_array(lights, name).astype(np.float64)
+    if angles.ndim != 2 or angles.shape[1] != 2 or not 1 <= len(angles) <= most:
+        raise InputError(f"{name} has shape {angles.shape}; expected (K, 2) with K up to {most}")
+    if not (abs(angles) <= (360, 90)).all():
+        raise InputError(f"{name} must be (azimuth, elevation) in degrees, within ±360 and ±90")
+    return angles
 
 
 def copied_to_out(

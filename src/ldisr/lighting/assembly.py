@@ -4,15 +4,30 @@ import numpy as np
 
 from ldisr.arrays import Array
 from ldisr.geometry.directions import degrees_between, even_directions
-from ldisr.geometry.mesh import ReferenceMesh
+from ldisr.geometry.mesh import SHAPE, ReferenceMesh
 from ldisr.lighting import regions
 from ldisr.model.space import IlluminationSpace, encoded
 
 #: Light from further behind than 150° reaches nothing that the camera sees.
-DENSE_DIRECTIONS = (_all := even_directions(12))[_all[:, 2] > -0.87]
+_LEAST_FRONTAL = -0.87
+_DENSE_SPACING = 12
 #: Each basis light stands for a cluster of lights, so it is spread by this many degrees.
 _SOFT_SPREAD = 13
 _SOFT_SPACING = 22.5
+
+
+def dense_directions() -> Array:
+    directions = even_directions(_DENSE_SPACING)
+    return np.asarray(directions[directions[:, 2] > _LEAST_FRONTAL])
+
+
+def fits(space: IlluminationSpace, landmark_count: int) -> bool:
+    """Whether a new space with that many landmarks can share this one's mesh and albedo."""
+    return space.landmark_count == landmark_count and space.shape == SHAPE
+
+
+def mesh_of(space: IlluminationSpace) -> ReferenceMesh:
+    return ReferenceMesh(space.points, space.triangles, space.extension, space.pose_solver)
 
 
 def blurred(images: Array, sigma: float) -> Array:
@@ -52,7 +67,7 @@ def softened(images: Array, directions: Array, basis: Array) -> tuple[Array, Arr
     chosen = basis
     for others, gap in ((basis * (-1, 1, 1), 3), (even_directions(_SOFT_SPACING), 13)):
         apart = degrees_between(others, chosen).min(1) > gap
-        chosen = np.r_[chosen, others[apart & (others[:, 2] > -0.87)]]
+        chosen = np.r_[chosen, others[apart & (others[:, 2] > _LEAST_FRONTAL)]]
     weights = np.exp(-0.5 * (degrees_between(chosen, directions) / _SOFT_SPREAD) ** 2) + 1e-30
     weights /= weights.sum(1, keepdims=True)
     return chosen, np.tensordot(weights.astype(np.float32), images, 1)

@@ -298,7 +298,7 @@ class _Projection:
         self.fill = self._solve(_light(_lamps=np.zeros((1, 5), np.float32), _fill=1.0))
 
     def of_direction(self, direction: Array) -> Array:
-        return self._solve(_light(_lamps=np.array([(*direction, 1, 1)], np.float32), _fill=0.0))
+        return self._solve(_light(_lamps=np.array([(*direction, 1, 0)], np.float32), _fill=0.0))
 
     def _solve(self, light: Light) -> Array:
         shading = _core.lighting.shading(self._space, light, None).ravel()[self._pixels]

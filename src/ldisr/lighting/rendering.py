@@ -6,8 +6,8 @@ import numpy as np
 
 from ldisr import _core
 from ldisr.arrays import Array, Floats
+from ldisr.errors import InputError
 from ldisr.geometry.mesh import SHAPE, barycentric
-from ldisr.geometry.shapes import aligned
 
 #: A point is lifted off the surface by this share of the mesh's radius, or it would shade itself.
 _LIFT = 0.008
@@ -38,6 +38,9 @@ def render_head(head: Head, reference: Array, directions: Array) -> tuple[Floats
         np.ascontiguousarray(placed, np.float32), triangles, *SHAPE
     )
     seen = nearest >= 0
+    x, y = np.rint(reference).astype(int).T
+    if seen[y, x].mean() < 0.5:
+        raise InputError("the triangles do not cover the landmarks; expected a face's surface")
     corners = triangles[nearest[seen]]
     weights = barycentric(placed[corners, :2], np.argwhere(seen)[:, ::-1])[..., None]
     normals = _unit((weights * _vertex_normals(vertices, triangles)[corners]).sum(1))
@@ -67,9 +70,8 @@ def _bent_onto(vertices: Array, landmarks: Array, reference: Array) -> Array:
     from scipy.interpolate import RBFInterpolator
 
     flat = vertices[:, :2] * (1, -1)
-    # Fitting the reference to the mesh, not the reverse, leaves a spline of unit scale to solve.
     source = flat[landmarks]
-    size = np.ptp(aligned(reference, source), axis=0).mean()
+    size = np.ptp(source, axis=0).mean()
     return np.asarray(RBFInterpolator(source / size, reference, smoothing=2e-3)(flat / size))
 
 

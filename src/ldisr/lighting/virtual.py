@@ -1,0 +1,84 @@
+"""Virtual images: one face under many lights."""
+
+import os
+from collections.abc import Iterable
+
+import numpy as np
+
+from ldisr import _core
+from ldisr.alignment import LandmarksLike, resolve_landmarks
+from ldisr.arrays import Array
+from ldisr.errors import InputError, InputTypeError
+from ldisr.frames import ChannelOrder, ImageLike, YuvFrame, checked_frame, checked_pixels
+from ldisr.kernels.arguments import checked_out, overlap
+from ldisr.lighting.arguments import copied_to_out
+from ldisr.lighting.estimation import estimate_light
+from ldisr.lighting.light import Light
+from ldisr.lighting.relighting import checked_settings
+from ldisr.model.model import Model, resolve_model
+
+
+def virtual_images(
+    image: ImageLike,
+    lights: Iterable[Light],
+    landmarks: LandmarksLike = None,
+    *,
+    source: Light | None = None,
+    strength: float = 1.0,
+    exposure: float = 0.0,
+    gamma: float = 2.2,
+    out: ImageLike = None,
+    workers: int | None = 1,
+    channel_order: ChannelOrder = "rgb",
+    model: Model | None = None,
+) -> Array:
+    """The largest face of an image, or the one given, under each of `lights`.
+
+    The face is found and its light estimated once. Each result is what `relight` gives.
+
+    Parameters
+    ----------
+    image : array
+    lights : sequence of Light
+    out : (len(lights), *image.shape) array, optional
+    workers : int or None
+        The number of threads; None for one a core.
+    landmarks, source, strength, exposure, gamma
+        As for `relight`.
+
+    Returns
+    -------
+    (len(lights), *image.shape) array of the image's type
+    """
+    if type(image) is YuvFrame:
+        raise InputTypeError("image is a YuvFrame; expected one array, which may be nv12 or i420")
+    if not isinstance(lights, Iterable):
+        raise InputTypeError(f"lights is a {type(lights).__name__}; expected a sequence of Light")
+    if workers is not None and not (isinstance(workers, int | np.integer) and workers >= 1):
+        raise InputError(f"workers is {workers!r}; expected 1 or more, or None for one a core")
+    pixels, model = checked_pixels(image), resolve_model(model)
+    frame = checked_frame(pixels, channel_order)
+    points = resolve_landmarks(frame, landmarks, model, every_face=False)[0]
+    if source is None:
+        source = estimate_light(frame, points, gamma, model=model)
+    settings = [checked_settings(light, source, strength, exposure, gamma) for light in lights]
+    shape = (len(settings), *pixels.shape)
+    stack = np.empty(shape, pixels.dtype) if out is None else checked_out(out, pixels.dtype, shape)
+    if overlap(stack, pixels):
+        pixels = pixels.copy()
+        frame = checked_frame(pixels, channel_order)
+
+    def draw(indices: range) -> None:
+        for index in indices:
+            _, target = copied_to_out(pixels, frame, stack[index], channel_order)
+            _core.lighting.relight(model.space, target, points, *settings[index], True, None)
+
+    threads = min(workers or os.cpu_count() or 1, len(stack))
+    if threads <= 1:
+        draw(range(len(stack)))
+        return stack
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(draw, (range(first, len(stack), threads) for first in range(threads))))
+    return stack

@@ -1,0 +1,9 @@
+"""Figures, for which the `plot` extra installs matplotlib.
+
+Each call returns a `matplotlib.figure.Figure` and leaves pyplot's state alone.
+"""
+
+from ldisr.plots.figure import new_figure as new_figure
+from ldisr.plots.light import plot_basis_lights, plot_estimate
+
+__all__ = ["plot_basis_lights", "plot_estimate"]
