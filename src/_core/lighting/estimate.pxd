@@ -9,6 +9,7 @@ from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.vector cimport dot
 from _core.kernels.normal_equations cimport sum_normal_equations
 from _core.kernels.solve cimport solve_bounded
+from _core.lighting.curves cimport larger
 from _core.lighting.key_light cimport find_key
 from _core.lighting.light cimport Blend, Estimate, blend_towards
 from _core.lighting.samples cimport Samples, read_samples, total_of
@@ -54,7 +55,7 @@ cdef inline Status fit_basis(const Space* space, const Head* head, Samples* samp
     cdef double* solution = high + size
     _turn_basis(space, head.rotation, basis)
     memcpy(prior, samples.weight, count * sizeof(float))
-    memcpy(weights, samples.weight, count * sizeof(float))
+    _start_weights(samples, count, weights)
     for k in range(size):
         low[k], high[k] = 0 if bounded or k == size - 1 else -INFINITY, INFINITY
 
@@ -116,6 +117,17 @@ cdef inline void _add_scaled(const float* values, float scale, int count,
             total[i] += scale * values[i]
 
 
+cdef inline void _start_weights(const Samples* samples, int count, float* weights) noexcept nogil:
+    """Squared errors would let one bright object decide the first fit."""
+    cdef const float* luminance = samples.luminance
+    cdef const float* prior = samples.weight
+    cdef float level = dot(prior, luminance, count) / total_of(prior, count) + <float>1e-12, share
+    cdef Py_ssize_t i
+    for i in range(count):
+        share = level / larger(luminance[i], level)
+        weights[i] = prior[i] * share * share * share
+
+
 cdef inline void _reweigh(Samples* samples, const float* prior, float* fitted, int count,
                           float* relative) noexcept nogil:
     """Discount outliers in `samples.weight`, and set the weights of the next fit.
@@ -130,7 +142,9 @@ cdef inline void _reweigh(Samples* samples, const float* prior, float* fitted, i
     for i in range(count):
         relative[i] = level / (fabsf(fitted[i]) + level / 2)
         fitted[i] = fabsf(luminance[i] - fitted[i]) / (luminance[i] + fabsf(fitted[i]) + level)
-    cdef float scale = 1 / (4 * dot(weight, fitted, count) / total + <float>0.02)
+    # A fit that is poor all over is no judge of outliers.
+    cdef float usual = dot(weight, fitted, count) / total
+    cdef float scale = 1 / (<float>0.05 + usual * (2 + 25 * usual))
     for i in range(count):
         excess = fitted[i] * scale * fitted[i] * scale
         weight[i] = prior[i] / (1 + excess * excess)

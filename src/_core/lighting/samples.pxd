@@ -147,15 +147,21 @@ cdef inline void _weigh(const float* red, const float* green, const float* blue,
         warmth[i], tint[i] = (red[i] - blue[i]) * scale, (2 * green[i] - red[i] - blue[i]) * scale
     for i in range(count):
         weight[i] = seen[i]
-    for _ in range(2):
-        # Bright samples have the surer hue.
+    for _ in range(3):
+        # Neither black nor white has a hue.
         for i in range(count):
-            weight[i] *= peak[i]
+            weight[i] *= smaller(peak[i], 0.25) * _unclipped(peak[i])
         total = total_of(weight, count)
         usual_warmth = dot(weight, warmth, count) / total
         usual_tint = dot(weight, tint, count) / total
         for i in range(count):
-            away = (fabsf(warmth[i] - usual_warmth) + fabsf(tint[i] - usual_tint)) * <float>4
-            weight[i] = seen[i] / (1 + away * away * away * away)
+            away = (fabsf(warmth[i] - usual_warmth) + fabsf(tint[i] - usual_tint)) * <float>3.5
+            away = 1 + away * away * away * away
+            weight[i] = seen[i] / (away * away)
     for i in range(count):
-        weight[i] *= <float>0.02 + smoothstep(peak[i], 1, 0.95)
+        weight[i] *= _unclipped(peak[i])
+
+
+cdef inline float _unclipped(float peak) noexcept nogil:
+    """Never quite 0, so that a face which is clipped all over still gets an estimate."""
+    return <float>1e-3 + smoothstep(peak, 0.995, 0.95)

@@ -21,7 +21,7 @@ from ldisr.model.model import Model, resolve_model
 from ldisr.model.space import MAX_BASIS_LIGHTS, MAX_DIRECTIONS, IlluminationSpace
 
 #: A direction further than this from every photo's, in degrees, is mixed from the nearest few.
-_GAP, _MIXED = 12, 6
+_GAP, _MIXED = 15, 6
 
 
 def space_from_photos(
@@ -92,7 +92,9 @@ def space_from_photos(
         return np.array([shading_image(lamp, shapes[frontal], model=model) for lamp in lamps])
 
     missing = assembly.dense_directions()
-    missing = missing[degrees_between(missing, directions).min(1) > _GAP]
+    gaps = degrees_between(missing, directions).min(1)
+    # No mix of photos shows light from further behind than they were taken in.
+    missing = missing[(gaps > _GAP) & (missing[:, 2] > directions[:, 2].min())]
     directions = np.r_[directions, missing]
     alike = lent(directions)
     shading = _shading(np.array(photos), alike[: len(photos)], shown, lender)
