@@ -158,8 +158,12 @@ cdef inline void _weigh(const float* red, const float* green, const float* blue,
             away = (fabsf(warmth[i] - usual_warmth) + fabsf(tint[i] - usual_tint)) * <float>3.5
             away = 1 + away * away * away * away
             weight[i] = seen[i] / (away * away)
+    # Near black, hair and shadow look alike. A real shadow needs few votes: none are against it.
+    cdef const float* luminance = samples.luminance
+    scale = total_of(weight, count) / (dot(weight, luminance, count) + <float>1e-12)
     for i in range(count):
-        weight[i] *= _unclipped(peak[i])
+        weight[i] *= _unclipped(peak[i]) * (
+            <float>0.1 + <float>0.9 * smoothstep(luminance[i] * scale, 0.03, 0.2))
 
 
 cdef inline float _unclipped(float peak) noexcept nogil:
