@@ -1,0 +1,74 @@
+"""From a face to its identity and residual parameters.
+
+The three PCAs and the split are all linear, so `model/appearance.py` multiplies them out into one
+matrix for the texture and one for the shape's parameters.
+"""
+
+from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.string cimport memset
+
+from _core.appearance.texture cimport Canvas, read_texture
+from _core.base.image cimport Image
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch, take, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport add_dense32, dot
+from _core.faces.pyramid cimport Similarity
+from _core.faces.search cimport ShapeModel, face_frame
+
+cdef struct AppearanceModel:
+    Canvas canvas
+    int shape_size, identity_size, residual_size
+    const float* reference_shape
+    const float* mean_shape
+    const float* shape_modes
+    # A row or an entry a parameter. The bytes are in blocks of (pixels / 4, 32 parameters, 4).
+    const float* shape_weights
+    const int8_t* texture_weights
+    const float* texture_scales
+    const float* biases
+    # Of each residual parameter's variance, the share that is between people.
+    const float* persistence
+    # Two identities with a larger cosine are taken for one person.
+    float match_threshold
+
+
+cdef inline void shape_in_frame(const float* points, int count, Similarity frame,
+                                float* shape) noexcept nogil:
+    """The inverse of `place_shape`. Whatever comes in, the result is finite."""
+    cdef float area = frame.a * frame.a + frame.b * frame.b, x, y
+    cdef int i
+    for i in range(count):
+        x, y = points[2 * i] - frame.x, points[2 * i + 1] - frame.y
+        shape[2 * i] = clamp((frame.a * x + frame.b * y) / area, -4, 4)
+        shape[2 * i + 1] = clamp((frame.a * y - frame.b * x) / area, -4, 4)
+
+
+cdef inline Status encode_face(const AppearanceModel* model, const Image* image,
+                               const float* points, float* parameters,
+                               Scratch* scratch) noexcept nogil:
+    """`parameters` becomes the identity d, followed by the residual r."""
+    cdef int mark = scratch.used, count = model.canvas.mesh.point_count
+    cdef Py_ssize_t pixels = model.canvas.pixel_count, i
+    cdef uint8_t* texture = <uint8_t*>take(scratch, pixels)
+    cdef float* shape = take_floats(scratch, 2 * count + model.shape_size)
+    if scratch.failed or read_texture(&model.canvas, image, points, texture, scratch) != OK:
+        return OUT_OF_MEMORY
+    cdef float* modes = shape + 2 * count
+    cdef ShapeModel reference
+    reference.point_count, reference.mean_shape = count, model.reference_shape
+    shape_in_frame(points, count, face_frame(&reference, points), shape)
+    for i in range(2 * count):
+        shape[i] -= model.mean_shape[i]
+    for i in range(model.shape_size):
+        modes[i] = dot(model.shape_modes + i * 2 * count, shape, 2 * count)
+
+    cdef int32_t[32] sums
+    for i in range(model.identity_size + model.residual_size):
+        if i % 32 == 0:
+            memset(sums, 0, sizeof(sums))
+            add_dense32(texture, model.texture_weights + i * pixels, pixels, sums)
+        parameters[i] = (sums[i % 32] * model.texture_scales[i] + model.biases[i]
+                         + dot(model.shape_weights + i * model.shape_size, modes, model.shape_size))
+    scratch.used = mark
+    return OK

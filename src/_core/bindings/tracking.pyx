@@ -1,0 +1,121 @@
+"""Python's way into the appearance model and the tracker."""
+
+cimport numpy as cnp
+from libc.stdint cimport uint8_t
+
+from _core.appearance.encode cimport AppearanceModel, encode_face
+from _core.appearance.texture cimport Canvas, read_texture
+from _core.base.image cimport Image
+from _core.base.scratch cimport Scratch
+from _core.base.status cimport OUT_OF_MEMORY, Status
+from _core.bindings.appearance_view cimport appearance_of, canvas_of
+from _core.bindings.arguments cimport (
+    checked, copy_of, data_of, floats_of, image_of, thread_scratch,
+)
+from _core.bindings.tracker_view cimport models_of
+from _core.lighting.light cimport estimate_size
+from _core.tracking.correction cimport Correction, correct, learn, make_correction, report_learnt
+from _core.tracking.track cimport Models, Track
+from _core.tracking.tracker cimport (
+    Tracker, TrackerSettings, free_tracker, new_tracker, update_tracker,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef const float* _vector_of(object array, Py_ssize_t size) except NULL:
+    cdef const float* values = floats_of(array)
+    if cnp.PyArray_SIZE(array) != size:
+        raise ValueError(f"the core was given {array.size} values where it needs {size}")
+    return values
+
+
+def texture(canvas, frame, points):
+    cdef Canvas view = canvas_of(canvas)
+    cdef Image image = image_of(frame)
+    cdef const float* landmarks = _vector_of(points, 2 * view.mesh.point_count)
+    levels = np.empty(view.pixel_count, np.uint8)
+    cdef uint8_t* out = <uint8_t*>data_of(levels, cnp.NPY_UINT8)
+    cdef Scratch* scratch = thread_scratch()
+    cdef Status status
+    with nogil:
+        status = read_texture(&view, &image, landmarks, out, scratch)
+    checked(status)
+    return levels
+
+
+def encode(part, frame, points):
+    cdef AppearanceModel model = appearance_of(part)
+    cdef Image image = image_of(frame)
+    cdef const float* landmarks = _vector_of(points, 2 * model.canvas.mesh.point_count)
+    parameters = np.empty(model.identity_size + model.residual_size, np.float32)
+    cdef float* out = floats_of(parameters)
+    cdef Scratch* scratch = thread_scratch()
+    cdef Status status
+    with nogil:
+        status = encode_face(&model, &image, landmarks, out, scratch)
+    checked(status)
+    return parameters
+
+
+def correct_sequence(frames, persistence, float weight, float ridge, float span):
+    """The correction alone, over rows of d and r: each corrected d, then C and what is learnt."""
+    cdef int count = len(frames), q = len(persistence), p = frames.shape[1] - q, i
+    cdef const float* rows = _vector_of(frames, count * (p + q))
+    cdef const float* kept = _vector_of(persistence, q)
+    corrected, learnt = np.empty((count, p), np.float32), np.empty(q, np.float32)
+    cdef float* out = floats_of(corrected)
+    cdef Scratch* scratch = thread_scratch()
+    cdef Correction correction
+    make_correction(&correction, p, q, ridge, span, scratch)
+    if scratch.failed:
+        checked(OUT_OF_MEMORY)
+    for i in range(count):
+        learn(&correction, rows + i * (p + q), weight)
+        correct(&correction, rows + i * (p + q), kept, out + i * p)
+    report_learnt(&correction, floats_of(learnt))
+    return corrected, copy_of(correction.slopes, (q, p)).T, learnt
+
+
+cdef class Stream:
+    """Owns a core tracker. The caller lets one thread in at a time."""
+
+    cdef Tracker* tracker
+    cdef object model
+
+    def __cinit__(self, model, int max_faces, float min_size, float gamma, bint smooth):
+        cdef Models models = models_of(model)
+        self.model = model
+        self.tracker = new_tracker(&models, TrackerSettings(max_faces, min_size, gamma, smooth))
+        if not self.tracker:
+            checked(OUT_OF_MEMORY)
+
+    def __dealloc__(self):
+        free_tracker(self.tracker)
+
+    @property
+    def now(self):
+        return self.tracker.clock.now
+
+    def update(self, frame, double timestamp):
+        cdef Image image = image_of(frame)
+        cdef Scratch* scratch = thread_scratch()
+        cdef Status status
+        with nogil:
+            status = update_tracker(self.tracker, &image, timestamp, scratch)
+        checked(status)
+        return [_report(self.tracker.visible[i], &self.tracker.models)
+                for i in range(self.tracker.count)]
+
+
+cdef tuple _report(const Track* track, const Models* models):
+    cdef tuple p = (models.appearance.identity_size,), q = (models.appearance.residual_size,)
+    return (track.id, copy_of(track.landmarks, (models.shape.point_count, 2)),
+            (track.box.x, track.box.y, track.box.width, track.box.height), track.confidence,
+            (track.pose.yaw, track.pose.pitch, track.pose.roll),
+            copy_of(<const float*>&track.light, (estimate_size(&models.space),)),
+            (copy_of(track.identity.filtered, p), copy_of(track.identity.raw, p),
+             copy_of(track.identity.corrected, p), copy_of(track.identity.residual, q),
+             copy_of(track.identity.learnt, q)))

@@ -1,0 +1,81 @@
+"""The tracks of a stream: those that are followed, and the lost ones that may come back."""
+
+from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free
+
+from _core.tracking.identity cimport likeness
+from _core.tracking.track cimport Models, Track, free_track, is_sound, new_track
+
+cdef enum:
+    # The lost faces that are remembered, at least. The longest unseen is forgotten first.
+    REMEMBERED = 64
+
+cdef struct Roster:
+    Track** tracks
+    int count, capacity
+    int64_t last_id
+
+
+cdef inline bint make_roster(Roster* roster, int max_faces) noexcept nogil:
+    roster[0] = Roster(<Track**>calloc(max_faces + REMEMBERED, sizeof(Track*)), 0,
+                       max_faces + REMEMBERED, 0)
+    return roster.tracks != NULL
+
+
+cdef inline void free_roster(Roster* roster) noexcept nogil:
+    while roster.count:
+        forget(roster, roster.tracks[0])
+    free(roster.tracks)
+
+
+cdef inline void forget(Roster* roster, Track* track) noexcept nogil:
+    cdef int i = 0
+    while roster.tracks[i] != track:
+        i += 1
+    roster.count -= 1
+    roster.tracks[i] = roster.tracks[roster.count]
+    free_track(track)
+
+
+cdef inline Track* enlist(Roster* roster, const Models* models, double now) noexcept nogil:
+    """A track with a new id, or NULL if there is no memory. Fewer than `max_faces` are live."""
+    if roster.count == roster.capacity:
+        forget(roster, longest_unseen(roster, False))
+    cdef Track* track = new_track(models)
+    if track:
+        roster.last_id += 1
+        track.id, track.born = roster.last_id, now
+        roster.tracks[roster.count] = track
+        roster.count += 1
+    return track
+
+
+cdef inline Track* longest_unseen(const Roster* roster, bint live) noexcept nogil:
+    cdef Track* found = NULL
+    cdef Track* track
+    for track in roster.tracks[:roster.count]:
+        if track.live == live and (not found or track.seen < found.seen):
+            found = track
+    return found
+
+
+cdef inline int count_live(const Roster* roster, bint sound_only) noexcept nogil:
+    cdef int count = 0
+    cdef Track* track
+    for track in roster.tracks[:roster.count]:
+        count += track.live and (is_sound(track.confidence) or not sound_only)
+    return count
+
+
+cdef inline Track* recall(const Roster* roster, const Models* models, const float* d,
+                          double since) noexcept nogil:
+    """Of the faces not seen `since`, the one most like `d`, if any is like enough."""
+    cdef float best = models.appearance.match_threshold, score
+    cdef Track* found = NULL
+    cdef Track* track
+    for track in roster.tracks[:roster.count]:
+        if track.seen < since:
+            score = likeness(&track.identity, d, models.appearance.identity_size)
+            if score > best:
+                best, found = score, track
+    return found

@@ -1,0 +1,300 @@
+"""The tracker's step: follow the known faces, look for others, and tell who is who.
+
+`new_tracker`, `update_tracker` and `free_tracker` need no interpreter. One thread at a time may use
+a tracker, and the arrays behind its `Models` must outlive it.
+"""
+
+from libc.math cimport fabsf, sqrtf
+from libc.stdlib cimport calloc, free, qsort
+from libc.string cimport memcpy
+
+from _core.appearance.encode cimport encode_face
+from _core.base.image cimport Image
+from _core.base.scratch cimport Scratch, take, take_floats
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.faces.find cimport Faces, find_faces, is_known
+from _core.faces.pyramid cimport Similarity, scale_of
+from _core.faces.search cimport face_frame
+from _core.tracking.clock cimport Clock, new_clock, tick
+from _core.tracking.identity cimport is_someone_else, observe_identity
+from _core.tracking.roster cimport (
+    Roster, count_live, enlist, forget, free_roster, longest_unseen, make_roster, recall,
+)
+from _core.tracking.sweep cimport Sweep, search_around, sweep_on
+from _core.tracking.track cimport (
+    Models, Track, fit_track, is_sound, light_track, move_track, quality_of, refit_track,
+)
+
+cdef enum:
+    MAX_TRACKS = 1024
+    # A face is dropped on the frame after this many without a sound fit.
+    _MISSES = 4
+    # A doubtful fit must look like someone else for this many frames to be taken for a cut.
+    _DOUBTS = 4
+    # Room for the faces that a search finds, of which the largest are followed.
+    _SPARE_FACES = 256
+
+cdef struct TrackerSettings:
+    # `max_faces` is 1 to MAX_TRACKS. `min_size` is as for `find_faces`, 0 for its own choice.
+    int max_faces
+    float min_size, gamma
+    bint smooth
+
+cdef struct Tracker:
+    # The faces of the last frame, largest first. They hold until the next update.
+    Track** visible
+    int count
+
+    Models models
+    TrackerSettings settings
+    Roster roster
+    Clock clock
+    Sweep sweep
+    Py_ssize_t width, height
+
+
+cdef inline Tracker* new_tracker(const Models* models, TrackerSettings settings) noexcept nogil:
+    """NULL if there is no memory."""
+    cdef Tracker* tracker = <Tracker*>calloc(1, sizeof(Tracker))
+    if not tracker:
+        return NULL
+    tracker.models, tracker.settings, tracker.clock = models[0], settings, new_clock()
+    tracker.visible = <Track**>calloc(settings.max_faces, sizeof(Track*))
+    if not (tracker.visible and make_roster(&tracker.roster, settings.max_faces)):
+        free_tracker(tracker)
+        return NULL
+    return tracker
+
+
+cdef inline void free_tracker(Tracker* tracker) noexcept nogil:
+    if tracker:
+        free_roster(&tracker.roster)
+        free(tracker.visible)
+        free(tracker)
+
+
+cdef inline Status update_tracker(Tracker* tracker, const Image* image, double timestamp,
+                                  Scratch* scratch) noexcept nogil:
+    """Fills `visible`. `timestamp` is in seconds, or NaN if there is none."""
+    cdef int mark = scratch.used, capacity = tracker.settings.max_faces + _SPARE_FACES
+    cdef bint jumped = _begin_frame(tracker, image, timestamp)
+    cdef Faces faces = Faces(
+        take_floats(scratch, <size_t>capacity * 2 * tracker.models.shape.point_count),
+        take_floats(scratch, capacity), <Similarity*>take(scratch, capacity * sizeof(Similarity)),
+        0, capacity)
+    # A face's confidence in `faces` is 0 once a track has it.
+    if (scratch.failed or _follow(tracker, image, &faces, scratch) != OK
+            or _search(tracker, image, jumped, &faces, scratch) != OK
+            or _confirm(tracker, image, &faces, scratch) != OK
+            or _admit(tracker, image, &faces, scratch) != OK):
+        return OUT_OF_MEMORY
+    scratch.used = mark
+    cdef Track* track
+    for track in tracker.roster.tracks[:tracker.roster.count]:
+        if track.live and track.moved == tracker.clock.now:
+            tracker.visible[tracker.count] = track
+            tracker.count += 1
+    qsort(tracker.visible, tracker.count, sizeof(Track*), _by_size)
+    return OK
+
+
+cdef inline bint _begin_frame(Tracker* tracker, const Image* image,
+                              double timestamp) noexcept nogil:
+    """Whether the frame does not continue the last: it is the first, or time or size jumped."""
+    cdef bint jumped = tick(&tracker.clock, timestamp)
+    cdef float across = <float>image.width / max(tracker.width, 1)
+    cdef float down = <float>image.height / max(tracker.height, 1)
+    jumped |= image.width != tracker.width or image.height != tracker.height
+    tracker.width, tracker.height, tracker.count = image.width, image.height, 0
+    cdef Track* track
+    cdef int i
+    for track in tracker.roster.tracks[:tracker.roster.count]:
+        if jumped and track.live:
+            track.restart = True
+            for i in range(tracker.models.shape.point_count):
+                track.landmarks[2 * i] *= across
+                track.landmarks[2 * i + 1] *= down
+    return jumped
+
+
+cdef inline Status _follow(Tracker* tracker, const Image* image, Faces* faces,
+                           Scratch* scratch) noexcept nogil:
+    """Fit each live track. Of two that land on one face, the one with more doubt misses it."""
+    cdef Track* track
+    cdef Similarity frame
+    cdef bint troubled
+    for troubled in range(2):
+        for track in tracker.roster.tracks[:tracker.roster.count]:
+            if not track.live or (track.misses + track.doubts > 0) != troubled:
+                continue
+            if fit_track(track, &tracker.models.shape, image, tracker.clock.now, scratch) != OK:
+                return OUT_OF_MEMORY
+            frame = face_frame(&tracker.models.shape, track.fitted)
+            if is_known(faces, frame) or not _is_in_view(frame, image):
+                track.confidence = 0
+            elif is_sound(track.confidence):
+                faces.frames[faces.count], faces.confidences[faces.count] = frame, 0
+                faces.count += 1
+    return OK
+
+
+cdef inline Status _search(Tracker* tracker, const Image* image, bint jumped, Faces* faces,
+                           Scratch* scratch) noexcept nogil:
+    """Look around each track that missed, and for new faces while there is room for one."""
+    cdef Models* models = &tracker.models
+    cdef Track* track
+    cdef Similarity frame
+    cdef int first = faces.count, i
+    if first == tracker.settings.max_faces:
+        # The next search starts with the large faces.
+        tracker.sweep.slice = 0
+        return OK
+    if jumped and find_faces(&models.detector, &models.shape, image, tracker.settings.min_size,
+                             faces, scratch) != OK:
+        return OUT_OF_MEMORY
+    for track in tracker.roster.tracks[:tracker.roster.count]:
+        if track.live and not is_sound(track.confidence):
+            frame = face_frame(&models.shape, track.landmarks)
+            if search_around(&models.detector, &models.shape, image, frame, faces, scratch) != OK:
+                return OUT_OF_MEMORY
+            i = _nearest_free(faces, frame)
+            if i >= 0:
+                _take_face(track, models, faces, i)
+    if jumped or count_live(&tracker.roster, True) == tracker.settings.max_faces:
+        return OK
+    return sweep_on(&tracker.sweep, &models.detector, &models.shape, image,
+                    tracker.settings.min_size, faces, scratch)
+
+
+cdef inline Status _confirm(Tracker* tracker, const Image* image, Faces* faces,
+                            Scratch* scratch) noexcept nogil:
+    """Move each live track to its fit, unless it is lost or now shows someone else."""
+    cdef Models* models = &tracker.models
+    cdef Track* track
+    cdef bint strange
+    for track in tracker.roster.tracks[:tracker.roster.count]:
+        if not track.live:
+            continue
+        track.misses = 0 if is_sound(track.confidence) else track.misses + 1
+        track.live = track.misses <= _MISSES
+        if not track.live or track.confidence < <float>0.05:
+            continue
+        if encode_face(&models.appearance, image, track.fitted, track.parameters, scratch) != OK:
+            return OUT_OF_MEMORY
+        strange = is_someone_else(&track.identity, &models.appearance, track.parameters)
+        if strange and not track.misses:
+            if (refit_track(track, &models.shape, image, track.fitted, scratch) != OK
+                    or encode_face(&models.appearance, image, track.fitted, track.parameters,
+                                   scratch) != OK):
+                return OUT_OF_MEMORY
+            strange = is_someone_else(&track.identity, &models.appearance, track.parameters)
+        if not track.misses:
+            track.doubts = track.doubts + 1 if strange else 0
+            if strange and (track.confidence > <float>0.9 or track.doubts >= _DOUBTS):
+                _give_up_face(track, models, faces)
+                continue
+        if _observe(tracker, track, image, not (strange or track.misses), scratch) != OK:
+            return OUT_OF_MEMORY
+    return OK
+
+
+cdef inline Status _admit(Tracker* tracker, const Image* image, Faces* faces,
+                          Scratch* scratch) noexcept nogil:
+    """Give the free faces, largest first, the track that they had before, or a new one."""
+    cdef Models* models = &tracker.models
+    cdef Roster* roster = &tracker.roster
+    cdef int size = models.appearance.identity_size + models.appearance.residual_size
+    cdef float* parameters = take_floats(scratch, size)
+    cdef Track* track
+    cdef int i = _largest_free(faces)
+    while i >= 0 and count_live(roster, True) < tracker.settings.max_faces:
+        if scratch.failed or encode_face(&models.appearance, image, _points_of(faces, models, i),
+                                         parameters, scratch) != OK:
+            return OUT_OF_MEMORY
+        track = recall(roster, models, parameters, tracker.clock.now)
+        if not (track and track.live) and count_live(roster, False) == tracker.settings.max_faces:
+            longest_unseen(roster, True).live = False
+        if not track:
+            track = enlist(roster, models, tracker.clock.now)
+        if not track:
+            return OUT_OF_MEMORY
+        _take_face(track, models, faces, i)
+        memcpy(track.parameters, parameters, size * sizeof(float))
+        track.live, track.restart, track.misses, track.doubts = True, True, 0, 0
+        if _observe(tracker, track, image, True, scratch) != OK:
+            track.live = False
+            return OUT_OF_MEMORY
+        i = _largest_free(faces)
+    return OK
+
+
+cdef inline Status _observe(Tracker* tracker, Track* track, const Image* image, bint trusted,
+                            Scratch* scratch) noexcept nogil:
+    """Run the filters on this frame's fit. Only a `trusted` one moves the identity and the light."""
+    cdef Models* models = &tracker.models
+    cdef Clock* clock = &tracker.clock
+    move_track(track, &models.shape, clock.now, tracker.settings.smooth)
+    observe_identity(&track.identity, &models.appearance, track.parameters, clock.dt,
+                     quality_of(track, models.shape.point_count, image) if trusted else 0,
+                     track.restart and trusted)
+    if is_sound(track.confidence):
+        track.seen = clock.now
+    if trusted and light_track(track, &models.space, image, tracker.settings.gamma, clock.dt,
+                               tracker.settings.smooth, scratch) != OK:
+        return OUT_OF_MEMORY
+    track.restart = False
+    return OK
+
+
+cdef inline float* _points_of(const Faces* faces, const Models* models, int i) noexcept nogil:
+    return faces.points + <Py_ssize_t>i * 2 * models.shape.point_count
+
+
+cdef inline void _take_face(Track* track, const Models* models, Faces* faces, int i) noexcept nogil:
+    memcpy(track.fitted, _points_of(faces, models, i), 2 * models.shape.point_count * sizeof(float))
+    track.confidence, faces.confidences[i] = faces.confidences[i], 0
+
+
+cdef inline void _give_up_face(Track* track, const Models* models, Faces* faces) noexcept nogil:
+    track.live = False
+    if faces.count < faces.capacity:
+        memcpy(_points_of(faces, models, faces.count), track.fitted,
+               2 * models.shape.point_count * sizeof(float))
+        faces.frames[faces.count] = face_frame(&models.shape, track.fitted)
+        faces.confidences[faces.count] = track.confidence
+        faces.count += 1
+
+
+cdef inline int _largest_free(const Faces* faces) noexcept nogil:
+    cdef int found = -1, i
+    for i in range(faces.count):
+        if faces.confidences[i] and (found < 0
+                                     or scale_of(faces.frames[i]) > scale_of(faces.frames[found])):
+            found = i
+    return found
+
+
+cdef inline int _nearest_free(const Faces* faces, Similarity frame) noexcept nogil:
+    """Among those within a face's size of `frame`, or else -1."""
+    cdef float least = scale_of(frame), x, y
+    cdef int found = -1, i
+    for i in range(faces.count):
+        x, y = faces.frames[i].x - frame.x, faces.frames[i].y - frame.y
+        if faces.confidences[i] and sqrtf(x * x + y * y) < least:
+            least, found = sqrtf(x * x + y * y), i
+    return found
+
+
+cdef inline bint _is_in_view(Similarity frame, const Image* image) noexcept nogil:
+    """False for NaN too, so that every track's landmarks are finite and near the frame."""
+    cdef float size = scale_of(frame)
+    return (8 < size < 3 * max(image.width, image.height)
+            and fabsf(2 * frame.x - image.width) < image.width + <float>0.3 * size
+            and fabsf(2 * frame.y - image.height) < image.height + <float>0.3 * size)
+
+
+cdef inline int _by_size(const void* a, const void* b) noexcept nogil:
+    cdef const Track* first = (<Track**>a)[0]
+    cdef const Track* second = (<Track**>b)[0]
+    cdef float excess = first.box.width * first.box.height - second.box.width * second.box.height
+    return (excess < 0) - (excess > 0) if excess else (first.id > second.id) - (first.id < second.id)

@@ -1,0 +1,30 @@
+from typing import TypeAlias
+
+from ldisr.arrays import Array, Floats
+from ldisr.frames import Frame
+from ldisr.model.appearance import AppearanceModel, Canvas
+from ldisr.model.model import Model
+
+_Report: TypeAlias = tuple[
+    int,
+    Floats,
+    tuple[float, float, float, float],
+    float,
+    tuple[float, float, float],
+    Floats,
+    tuple[Floats, Floats, Floats, Floats, Floats],
+]
+
+def texture(canvas: Canvas, frame: Frame, points: Floats) -> Array: ...
+def encode(part: AppearanceModel, frame: Frame, points: Floats) -> Floats: ...
+def correct_sequence(
+    frames: Floats, persistence: Floats, weight: float, ridge: float, span: float
+) -> tuple[Floats, Floats, Floats]: ...
+
+class Stream:
+    def __init__(
+        self, model: Model, max_faces: int, min_size: float, gamma: float, smooth: bool
+    ) -> None: ...
+    @property
+    def now(self) -> float: ...
+    def update(self, frame: Frame, timestamp: float) -> list[_Report]: ...

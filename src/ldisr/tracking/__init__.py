@@ -1,0 +1,6 @@
+"""Faces through video."""
+
+from ldisr.tracking.track import Track
+from ldisr.tracking.tracker import Tracker
+
+__all__ = ["Track", "Tracker"]

@@ -1,0 +1,145 @@
+"""The tracker: checks a frame, runs the core's step on it, and wraps the results."""
+
+import math
+import operator
+import threading
+from typing import TYPE_CHECKING, NoReturn
+
+from ldisr import _core
+from ldisr.alignment import Pose
+from ldisr.alignment.finding import SMALLEST_FACE
+from ldisr.errors import InputError, InputTypeError
+from ldisr.frames import MAX_SIDE, ChannelOrder, ImageLike, checked_frame
+from ldisr.lighting.arguments import checked_gamma, number_within
+from ldisr.lighting.light import light_of_estimate
+from ldisr.model.model import Model, resolve_model
+from ldisr.tracking.naming import Namer
+from ldisr.tracking.track import Track
+
+if TYPE_CHECKING:
+    from ldisr.recognition import Gallery
+
+#: The core's MAX_TRACKS and REMEMBERED.
+MAX_FACES, REMEMBERED = 1024, 64
+_LATEST = 1e18
+
+
+class Tracker:
+    """Follows faces through a stream, with their identity and light.
+
+    The method is that of Edwards, Taylor and Cootes (1998). Use one tracker a stream. Trackers run
+    in parallel on threads; calls to the same one take turns.
+
+    Parameters
+    ----------
+    max_faces : int
+        The most faces to follow. The largest are taken first, and kept until they are lost. While
+        fewer are followed, each frame also runs a slice of the search for new ones.
+    gallery : Gallery, optional
+        Gives tracks their names. People may be enrolled while it is in use.
+    min_size : float, optional
+        The width in pixels of the smallest face sought, as for `find_faces`.
+    gamma : float
+        The pixels' encoding, for the light; 1 for a linear sensor.
+    smooth : bool
+        If false, landmarks and light are each frame's own.
+    channel_order : str
+        That of every frame, unless `update` is told another.
+
+    Examples
+    --------
+    >>> tracker = Tracker(max_faces=4)
+    >>> for track in tracker.update(frame, timestamp=0.04):  # doctest: +SKIP
+    ...     print(track.id, track.pose.yaw, track.light.azimuth)
+    """
+
+    def __init__(
+        self,
+        max_faces: int = 1,
+        gallery: "Gallery | None" = None,
+        *,
+        min_size: float | None = None,
+        gamma: float = 2.2,
+        smooth: bool = True,
+        channel_order: ChannelOrder = "rgb",
+        model: Model | None = None,
+    ) -> None:
+        try:
+            max_faces = operator.index(max_faces)
+        except TypeError:
+            raise InputTypeError(f"max_faces is {max_faces!r}; expected an integer") from None
+        if not 1 <= max_faces <= MAX_FACES:
+            raise InputError(f"max_faces is {max_faces}; expected 1 to {MAX_FACES}")
+        if gallery is not None and not hasattr(gallery, "identify"):
+            raise InputTypeError(f"gallery is a {type(gallery).__name__}; expected a Gallery")
+        if min_size is not None:
+            min_size = number_within(min_size, "min_size", SMALLEST_FACE, MAX_SIDE)
+        self._model = _checked_model(resolve_model(model))
+        self._settings = (max_faces, min_size or 0, checked_gamma(gamma), bool(smooth))
+        self._gallery, self._channel_order = gallery, channel_order
+        self._lock = threading.Lock()
+        self.reset()
+
+    def update(
+        self,
+        frame: ImageLike,
+        timestamp: float | None = None,
+        *,
+        channel_order: ChannelOrder | None = None,
+    ) -> list[Track]:
+        """Take the stream's next frame.
+
+        Parameters
+        ----------
+        frame : array or YuvFrame
+            Grey, RGB or RGBA; uint8, uint16 or float32 (0 to 1). Its size may change.
+        timestamp : float, optional
+            In seconds, from any origin. Without timestamps, 30 frames make a second. After a step
+            back, or a gap of half a second, the whole frame is searched again.
+
+        Returns
+        -------
+        list of Track
+            Largest first; empty if no face is in view.
+        """
+        pixels = checked_frame(frame, channel_order or self._channel_order, "frame")
+        time = (
+            math.nan
+            if timestamp is None
+            else number_within(timestamp, "timestamp", -_LATEST, _LATEST)
+        )
+        with self._lock:
+            found = self._stream.update(pixels, time)
+            if self._namer is None:
+                names: list[str | None] = [None] * len(found)
+            else:
+                faces = [(face[0], face[1], face[3]) for face in found]
+                names = self._namer.names(pixels, faces, self._stream.now)
+        space = self._model.space
+        return [
+            Track(number, name, points, box, sure, Pose(*pose), light_of_estimate(lit, space), *own)
+            for (number, points, box, sure, pose, lit, own), name in zip(found, names, strict=True)
+        ]
+
+    def reset(self) -> None:
+        """Forget every face, as for a new stream. Ids start from 1 again."""
+        with self._lock:
+            self._stream = _core.tracking.Stream(self._model, *self._settings)
+            capacity = self._settings[0] + REMEMBERED
+            self._namer = None if self._gallery is None else Namer(self._gallery, capacity)
+
+    def __reduce__(self) -> NoReturn:
+        raise InputTypeError("a Tracker cannot be copied or pickled; make one for each stream")
+
+
+def _checked_model(model: Model) -> Model:
+    counts = (
+        len(model.shape.mean_shape),
+        model.space.landmark_count,
+        len(model.appearance.mean_shape),
+    )
+    if len(set(counts)) > 1:
+        raise InputError(
+            f"the model's shape, space and appearance have {counts} points; expected one scheme"
+        )
+    return model

@@ -1,0 +1,91 @@
+"""Varied copies of a face, as the appearance model sees them."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ldisr import _core
+from ldisr.arrays import Array, Floats
+from ldisr.frames import checked_frame
+from ldisr.geometry.shapes import as_complex, as_points, similarity
+from ldisr.model.appearance import Canvas
+from ldisr.model.model import Model
+from ldisr.training.examples import Example
+from ldisr.training.relighting import random_relighter
+from ldisr.training.variation import Variation
+
+#: The side of a copy, in face sizes.
+_SIDE = 1.7
+_TRACKING_STAGE = 2
+
+
+class Copy(NamedTuple):
+    #: Aligned to the mean shape.
+    shape: Floats
+    #: The core's bytes.
+    texture: Array
+
+
+class Copier:
+    """Relights, resizes, blurs and compresses a face, and fits it again as the tracker would."""
+
+    def __init__(self, model: Model, canvas: Canvas) -> None:
+        self._shape_model, self._canvas = model.shape, canvas
+        self._camera = Variation([], model.shape.mean_shape)
+        self._relighter = random_relighter(model)
+
+    def draw(self, example: Example, rng: Generator) -> Copy:
+        size = np.exp(rng.uniform(np.log(45), np.log(100)))
+        image, points = self._place(example, rng, size)
+        if self._relighter and rng.random() < 0.4:
+            image = self._relighter(image, points, rng)
+        if rng.random() < 0.4:
+            image = image * _ramp(len(image), rng)
+        photo = self._camera.photograph(image, rng, size)
+        if rng.random() < 0.3:
+            quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90)))
+            stored = cv2.imencode(".jpg", photo, quality)[1]
+            photo = np.asarray(cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE))
+        frame = checked_frame(photo)
+        start = points + rng.normal(0, 0.015 * size, 2)
+        fitted, _, confidence, _ = _core.faces.fit_points(
+            self._shape_model, frame, start, _TRACKING_STAGE
+        )
+        if confidence >= 0.5:
+            points = fitted
+        shape = _in_frame(points, self._shape_model.mean_shape)
+        return Copy(shape, _core.tracking.texture(self._canvas, frame, points))
+
+    def _place(self, example: Example, rng: Generator, size: float) -> tuple[Floats, Floats]:
+        a, b = (part.item() for part in similarity(self._shape_model.mean_shape, example.points))
+        side = int(size * _SIDE)
+        turn = size * np.exp(1j * rng.normal(0, 0.1)) / a
+        # Video's pixels are not always square.
+        matrix = np.array([[turn.real, -turn.imag], [turn.imag, turn.real]])
+        matrix[0] *= np.exp(rng.normal(0, 0.02))
+        shift = (side - 1) / 2 - matrix @ (b.real, b.imag)
+        photo = example.image
+        if abs(turn) < 0.8:
+            photo = cv2.GaussianBlur(photo, (0, 0), 0.35 / abs(turn))
+        placed = cv2.warpAffine(
+            photo, np.c_[matrix, shift], (side, side), borderMode=cv2.BORDER_REPLICATE
+        )
+        points = (example.points @ matrix.T + shift).astype(np.float32)
+        return placed * np.float32(1 / 255), points
+
+
+def _in_frame(points: Floats, mean_shape: Floats) -> Floats:
+    """The points with the similarity undone that brings the mean shape onto them."""
+    a, b = similarity(mean_shape, points)
+    return as_points((as_complex(points) - b) / a).astype(np.float32)
+
+
+def _ramp(side: int, rng: Generator) -> Floats:
+    """Light that falls off across the face in any direction, gently or at a shadow's edge."""
+    angle, steepness = rng.uniform(0, 2 * np.pi), np.exp(rng.uniform(0, 2.2))
+    axis = np.linspace(-_SIDE / 2, _SIDE / 2, side, dtype=np.float32)
+    along = axis * np.float32(np.cos(angle)) + axis[:, None] * np.float32(np.sin(angle))
+    shadow = np.clip((along - np.float32(rng.normal(0, 0.15))) * np.float32(steepness) + 0.5, 0, 1)
+    return np.asarray(1 - np.float32(rng.uniform(0.2, 0.75)) * shadow)
