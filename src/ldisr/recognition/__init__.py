@@ -1,0 +1,5 @@
+"""Recognising people from one photo each, under any light."""
+
+from ldisr.recognition.gallery import Gallery, Match
+
+__all__ = ["Gallery", "Match"]

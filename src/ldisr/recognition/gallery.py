@@ -1,0 +1,259 @@
+"""Enrolling people, and naming faces."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ldisr.alignment import LandmarksLike, resolve_landmarks
+from ldisr.arrays import Array
+from ldisr.errors import InputError
+from ldisr.files.atomic import PathLike
+from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.model.model import Model, resolve_model
+from ldisr.recognition import crops, matching, storage
+from ldisr.recognition.people import People, check_room, checked_name, merged, with_crops
+
+
+@dataclass(frozen=True)
+class Match:
+    """The answer to `Gallery.identify`.
+
+    Attributes
+    ----------
+    name : str or None
+        The most alike person, or None if their score is below the threshold.
+    score : float
+        That person's score; 0 in an empty gallery.
+    ranking : list of (str, float)
+        Everybody's name and score, the most alike first.
+    """
+
+    name: str | None
+    score: float
+    ranking: list[tuple[str, float]] = field(repr=False)
+
+
+class _Index(NamedTuple):
+    """All that a query reads. It never changes, so a query holds no lock."""
+
+    names: Array
+    first_photos: Array
+    features: tuple[bytes, ...]
+
+
+class Gallery:
+    """People known from one photo or a few, to be recognised under any light.
+
+    It is not for access control: a printed photo passes for its subject. Threads may share a
+    gallery, and it can be pickled.
+
+    Parameters
+    ----------
+    model : Model, optional
+        Finds the faces and gives the illumination space. It needs the 68 iBUG points.
+
+    Examples
+    --------
+    >>> gallery = Gallery()
+    >>> gallery.enroll("Eileen", portrait)  # doctest: +SKIP
+    >>> gallery.identify(other).name  # doctest: +SKIP
+    'Eileen'
+    """
+
+    def __init__(self, *, model: Model | None = None) -> None:
+        self._describer = matching.Describer(resolve_model(model))
+        self._lock = threading.RLock()
+        self._people: People = {}
+        self._features: dict[str, dict[bytes, bytes]] = {}
+        self._photos = 0
+        self._index: _Index | None = None
+        #: What each file held when this gallery last read or wrote it.
+        self._seen: dict[str, People] = {}
+
+    def enroll(
+        self,
+        name: str,
+        image: ImageLike,
+        landmarks: LandmarksLike = None,
+        *,
+        channel_order: ChannelOrder = "rgb",
+    ) -> None:
+        """Add a person, or another photo of one. Of many photos, the eight most varied are kept.
+
+        Parameters
+        ----------
+        name : str
+        image : array or YuvFrame
+        landmarks : (N, 2) array or Face, optional
+            By default, the largest face in the image.
+
+        Raises
+        ------
+        NoFaceError
+            If no landmarks are given and no face is found.
+        """
+        name = checked_name(name)
+        crop = crops.enrolled_crop(self._crop(image, landmarks, channel_order))
+        with self._lock:
+            before = self._people.get(name, ())
+            after = with_crops(before, [crop])
+            check_room(self._photos + len(after) - len(before))
+            self._set(name, after)
+
+    def remove(self, name: str) -> None:
+        """Forget a person and all their photos."""
+        with self._lock:
+            if checked_name(name) not in self._people:
+                raise InputError(f"{name!r} is not in the gallery")
+            self._set(name, ())
+
+    def identify(
+        self,
+        image: ImageLike,
+        landmarks: LandmarksLike = None,
+        *,
+        threshold: float | None = None,
+        channel_order: ChannelOrder = "rgb",
+    ) -> Match:
+        """Say who a face is.
+
+        Parameters
+        ----------
+        image : array or YuvFrame
+        landmarks : (N, 2) array or Face, optional
+            By default, the largest face in the image.
+        threshold : float, optional
+            The least score that gets a name. By default, the gallery's `threshold`.
+
+        Raises
+        ------
+        NoFaceError
+            If no landmarks are given and no face is found.
+        """
+        if threshold is not None and (not isinstance(threshold, Real) or math.isnan(threshold)):
+            raise InputError(f"threshold is {threshold!r}; expected a number")
+        probe = self._describer.features(self._crop(image, landmarks, channel_order))
+        index = self._index or self._build_index()
+        if not index.features:
+            return Match(None, 0.0, [])
+        if threshold is None:
+            threshold = matching.default_threshold(len(index.features))
+        scores = np.maximum.reduceat(matching.scores(probe, index.features), index.first_photos)
+        order = np.argsort(-scores, kind="stable")
+        ranking = list(zip(index.names[order].tolist(), scores[order].tolist(), strict=True))
+        name, score = ranking[0]
+        return Match(name if score >= threshold else None, score, ranking)
+
+    @property
+    def threshold(self) -> float:
+        """The score that at most 1% of strangers reach. It rises with the number of photos."""
+        return matching.default_threshold(self._photos)
+
+    @property
+    def names(self) -> list[str]:
+        """The people, in the order in which they were enrolled."""
+        with self._lock:
+            return list(self._people)
+
+    def photo_count(self, name: str) -> int:
+        """How many photos of a person are kept; 0 for a stranger."""
+        return len(self._people.get(name, ()))
+
+    @classmethod
+    def load(
+        cls, path: PathLike, *, missing_ok: bool = False, model: Model | None = None
+    ) -> "Gallery":
+        """Read a gallery, whichever model it was made with.
+
+        With `missing_ok`, a file that is not there yet counts as an empty gallery.
+
+        Raises
+        ------
+        FormatError
+            If the file is damaged, inconsistent or past a limit.
+        """
+        gallery, people = cls(model=model), storage.read_people(path, missing_ok=missing_ok)
+        gallery._adopt(people)
+        gallery._seen[os.path.realpath(path)] = people
+        return gallery
+
+    def save(self, path: PathLike) -> None:
+        """Write the gallery atomically.
+
+        If it was loaded from this file or saved to it before, what others have changed there since
+        is kept, and taken into this gallery too. Any other file is replaced.
+        """
+        key = os.path.realpath(path)
+        with storage.locked(path):
+            with self._lock:
+                ours, base = dict(self._people), self._seen.get(key)
+            people = ours
+            if base is not None and os.path.exists(key):  # noqa: PTH110
+                people = merged(base, ours, storage.read_people(path))
+            storage.write_people(path, people)
+            with self._lock:
+                self._adopt(merged(ours, self._people, people))
+                self._seen[key] = people
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._people
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __repr__(self) -> str:
+        return f"Gallery(people={len(self)}, photos={self._photos})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        model = self._describer.model
+        with self._lock:
+            return {
+                "model": None if model is Model.default() else model,
+                "people": dict(self._people),
+                "seen": dict(self._seen),
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Gallery.__init__(self, model=state["model"])
+        self._adopt(state["people"])
+        self._seen = state["seen"]
+
+    def _crop(self, image: ImageLike, landmarks: LandmarksLike, channel_order: str) -> bytes:
+        frame = checked_frame(image, channel_order)
+        points = resolve_landmarks(frame, landmarks, self._describer.model, every_face=False)[0]
+        return crops.cut_crop(frame, points)
+
+    def _adopt(self, people: People) -> None:
+        for name in {**self._people, **people}:
+            self._set(name, people.get(name, ()))
+
+    def _set(self, name: str, kept: tuple[bytes, ...]) -> None:
+        before, known = self._people.get(name, ()), self._features.get(name, {})
+        if kept == before:
+            return
+        if kept:
+            self._features[name] = {c: known.get(c) or self._describer.features(c) for c in kept}
+            self._people[name] = kept
+        else:
+            del self._features[name], self._people[name]
+        self._photos += len(kept) - len(before)
+        self._index = None
+
+    def _build_index(self) -> _Index:
+        with self._lock:
+            each = self._features.values()
+            index = self._index = _Index(
+                np.array(list(self._features), object),
+                np.cumsum([0, *map(len, each)])[:-1],
+                tuple(features for own in each for features in own.values()),
+            )
+        return index

@@ -1,0 +1,59 @@
+"""What a gallery holds, apart from all that is derived: names, and a few crops for each."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import numpy as np
+
+from ldisr.errors import InputError, InputTypeError
+
+People: TypeAlias = dict[str, tuple[bytes, ...]]
+
+MAX_NAME_LENGTH = 256
+MAX_PHOTOS_EACH = 8
+MAX_PHOTOS = 50_000
+
+
+def checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InputTypeError(f"name is a {type(name).__name__}; expected a str")
+    if not name.strip() or len(name) > MAX_NAME_LENGTH:
+        raise InputError(
+            f"name is {name[:40]!r}, of {len(name)} characters; expected 1 to {MAX_NAME_LENGTH}, "
+            "not all blank"
+        )
+    if not name.isprintable() and any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InputError(f"name is {name!r}; expected valid text without control characters")
+    return str(name)
+
+
+def check_room(photos: int) -> None:
+    if photos > MAX_PHOTOS:
+        raise InputError(f"the gallery would hold {photos:,} photos; at most {MAX_PHOTOS:,} fit")
+
+
+def with_crops(kept: tuple[bytes, ...], new: Iterable[bytes]) -> tuple[bytes, ...]:
+    """One person's crops with `new` ones. Past the limit, the later of the two most alike goes."""
+    crops = list(kept)
+    for crop in new:
+        if crop not in crops:
+            crops.append(crop)
+        if len(crops) > MAX_PHOTOS_EACH:
+            rows = np.array([np.frombuffer(crop, np.uint8) for crop in crops], np.float32)
+            rows -= rows.mean(1, keepdims=True)
+            rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1
+            later, earlier = np.tril_indices(len(crops), -1)
+            del crops[later[np.einsum("ap,bp->ab", rows, rows)[later, earlier].argmax()]]
+    return tuple(crops)
+
+
+def merged(base: People, ours: People, theirs: People) -> People:
+    """`theirs`, with the changes that led from `base` to `ours`."""
+    people = {}
+    for name in {**theirs, **ours}:
+        before, own = base.get(name, ()), ours.get(name, ())
+        kept = tuple(crop for crop in theirs.get(name, ()) if crop in own or crop not in before)
+        if crops := with_crops(kept, (crop for crop in own if crop not in before)):
+            people[name] = crops
+    return people
