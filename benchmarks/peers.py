@@ -92,9 +92,9 @@ class LeastSquares:
 
     def __init__(self, basis):
         self.basis = np.asarray(basis, float)
-        self.inverse = np.linalg.pinv(self.basis).T.astype(np.float32, order="C")
+        self.inverse = np.linalg.pinv(self.basis).astype(np.float32, order="C")
         orthonormal, self.triangle = np.linalg.qr(self.basis)
-        self.orthonormal = orthonormal.astype(np.float32, order="C")
+        self.orthonormal = orthonormal.T.astype(np.float32, order="C")
         self.upper = np.triu_indices(self.basis.shape[1])
         self.products = self.basis[:, self.upper[0]] * self.basis[:, self.upper[1]]
 
@@ -118,10 +118,12 @@ class LeastSquares:
         return np.linalg.solve(grams, moments)[..., 0]
 
     def _product(self, images, matrix):
-        out = np.empty((len(images), matrix.shape[1]), np.float32)
+        if images.dtype == np.float32 or len(images) <= self.CHUNK:
+            return (matrix @ images.astype(np.float32, copy=False).T).T
+        out = np.empty((len(images), len(matrix)), np.float32)
         for start in range(0, len(images), self.CHUNK):
             rows = slice(start, start + self.CHUNK)
-            np.matmul(images[rows].astype(np.float32, copy=False), matrix, out=out[rows])
+            out[rows] = (matrix @ images[rows].astype(np.float32).T).T
         return out
 
 

@@ -84,7 +84,10 @@ def test_ratio(race, astronaut, width, height, channels, dtype, layout, ratio):
     image = picture(astronaut, width, height, channels, dtype, layout)
     gains = np.random.default_rng(0).random((height, width), np.float32) * 2
     out = np.empty(image.shape, dtype)
-    assert np.allclose(kernels.apply_ratio(image, gains), peers.apply_ratio(image, gains))
+    errors = difference(kernels.apply_ratio(image, gains), peers.apply_ratio(image, gains))
+    # OpenCV rounds the product twice, which now and then makes a tie.
+    assert errors.max() <= 1
+    assert errors.mean() < 1e-3
     race(
         f"Ratio multiply, {describe(f'{width}×{height}', channels, dtype, layout)}",
         lambda: kernels.apply_ratio(image, gains, out),

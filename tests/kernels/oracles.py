@@ -4,7 +4,7 @@ import numpy as np
 
 
 def map_pixels(own_points, other_points, triangles, shape):
-    """Where each pixel goes, whether it is in the mesh, and whether it is too near an edge to say."""
+    """Where each pixel goes, whether it is in the mesh, and whether an edge is too near to say."""
     ys, xs = np.indices(shape)
     centres = np.stack([xs, ys, np.ones(shape)], axis=-1)
     mapped = np.zeros((*shape, 2))

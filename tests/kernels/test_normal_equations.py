@@ -144,6 +144,14 @@ def test_black_empty_and_nan(options):
     assert not NormalEquations(np.zeros((50, 3))).solve(np.ones(50, np.uint8), **options).any()
 
 
+@given(seeds, st.integers(1, 10), st.sampled_from([32, 45, 100]), types)
+def test_a_batch_stored_pixel_by_pixel(seed, unknowns, count, dtype):
+    rng = np.random.default_rng(seed)
+    basis, columns = rng.random((333, unknowns)), rng.integers(0, 256, (333, count)).astype(dtype)
+    expected = np.linalg.lstsq(basis, columns.astype(float), None)[0]
+    assert np.allclose(NormalEquations(basis).solve(columns.T), expected.T, atol=1e-3)
+
+
 def test_bytes_at_their_extreme_do_not_overflow():
     solutions = NormalEquations(np.ones((50_000, 1))).solve(np.full((4, 50_000), 255, np.uint8))
     assert np.allclose(solutions, 255, rtol=1e-12)
@@ -170,6 +178,7 @@ def test_the_sums_of_a_basis_given_per_call(seed, unknowns, pixels, weighted):
         (np.eye(4), (np.ones((2, 4)), np.ones((3, 4))), "weights has shape"),
         (np.eye(4), (np.ones((2, 4)), [1, 1, 1, -1]), "negative"),
         (np.eye(4), (np.ones((2, 4)), [[1] * 4, [1, 1, np.nan, 1]]), "NaN"),
+        (np.eye(4), (np.ones(4), [1, 1, 1, np.inf]), "infinite"),
         (np.eye(4), (np.ones(4), None, (1, 0)), "low 1.0 and high 0.0"),
         (np.eye(4), (np.ones(4), None, (np.nan, 1)), "low nan"),
         (np.eye(4), (np.ones(4), None, ([0, 0], 1)), "4 of them"),

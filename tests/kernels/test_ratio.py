@@ -46,6 +46,13 @@ def test_agrees_with_the_oracle(
     assert_rounded(apply_ratio(image, ratio, image), exact)
 
 
+@pytest.mark.parametrize("largest", [2, 128, 300])
+def test_every_byte_under_ordinary_gains(largest):
+    image = np.tile(np.arange(256, dtype=np.uint8)[:, None, None], (1, 257, 3))
+    ratio = np.tile(np.linspace(0, largest, 257, dtype=np.float32), (256, 1))
+    assert np.array_equal(apply_ratio(image, ratio), np.rint(oracles.apply_ratio(image, ratio)))
+
+
 def test_ties_round_to_even_and_alpha_stays():
     image = np.array([[[1, 3, 5, 7], [200, 0, 255, 9]]], np.uint8)
     assert apply_ratio(image, [[0.5, 2]]).tolist() == [[[0, 2, 2, 7], [255, 0, 255, 9]]]

@@ -15,8 +15,9 @@ from _core.bindings.arguments cimport (
 )
 from _core.bindings.basis_view cimport basis_of
 from _core.bindings.warp_view cimport mesh_of
-from _core.kernels.least_squares cimport BAD_WEIGHT, Basis, Stack, fit_images
+from _core.kernels.least_squares cimport BAD_WEIGHT, Basis, fit_images
 from _core.kernels.normal_equations cimport sum_normal_equations
+from _core.kernels.stack cimport Stack
 
 cnp.import_array()
 
@@ -27,6 +28,23 @@ cdef enum:
 
 cdef inline double* doubles_of(object array) except? NULL:
     return <double*>data_of(array, cnp.NPY_FLOAT64)
+
+
+def extents_meet(cnp.ndarray a, cnp.ndarray b):
+    cdef Py_ssize_t a_start, a_stop, b_start, b_stop
+    a_start, a_stop = extent_of(a)
+    b_start, b_stop = extent_of(b)
+    return a_start < b_stop and b_start < a_stop
+
+
+cdef (Py_ssize_t, Py_ssize_t) extent_of(cnp.ndarray array) noexcept:
+    cdef Py_ssize_t start = <Py_ssize_t>cnp.PyArray_DATA(array), reach
+    cdef Py_ssize_t stop = start + cnp.PyArray_ITEMSIZE(array)
+    cdef int axis
+    for axis in range(cnp.PyArray_NDIM(array)):
+        reach = (cnp.PyArray_DIM(array, axis) - 1) * cnp.PyArray_STRIDE(array, axis)
+        start, stop = start + min(reach, 0), stop + max(reach, 0)
+    return start, stop
 
 
 def label_triangles(points, triangles, labels):

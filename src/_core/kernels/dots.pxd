@@ -7,8 +7,8 @@ Callers keep float32 runs to DOT_BLOCK, so that rounding does not build up.
 from libc.stdint cimport int16_t, uint8_t
 
 from _core.kernels.shuffle cimport (
-    LANES, fvec, ivec, lane_sum, lane_sum_ints, load, load_ints, pair_products, splat, splat_int,
-    store, widened_bytes,
+    LANES, fvec, ivec, lane_sum, lane_sum_ints, load, load_ints, pair_products, prefetch, splat,
+    splat_int, store, widened_bytes,
 )
 
 cdef enum:
@@ -58,7 +58,7 @@ cdef inline void dots_3x1(const float** rows, const float* other, Py_ssize_t cou
 
 cdef inline void weighted_dots(const float** rows, const float* weights, const float* image,
                                Py_ssize_t count, float* weighted, double* sums) noexcept nogil:
-    """Weights the rows into `weighted`, DOT_BLOCK apart, and multiplies these by the rows and image.
+    """Store the rows times the weights, DOT_BLOCK apart, and multiply these by rows and image.
 
     `sums` takes the products 00, 10, 11, 20, 21, 22 and then the image's three.
     """
@@ -73,6 +73,7 @@ cdef inline void weighted_dots(const float** rows, const float* weights, const f
     while p + LANES <= count:
         a, b, c = load(first + p), load(second + p), load(third + p)
         w, y = load(weights + p), load(image + p)
+        prefetch(weights + p, 8 * DOT_BLOCK)
         scaled = w * a
         store(weighted + p, scaled)
         totals[0], totals[6] = totals[0] + scaled * a, totals[6] + scaled * y
@@ -134,3 +135,22 @@ cdef inline void byte_dots_3x1(const int16_t** rows, const uint8_t* other, Py_ss
         for i in range(3):
             sums[i] += rows[i][p] * other[p]
         p += 1
+
+
+cdef inline void column_dots(const float** rows, const float** columns, Py_ssize_t count,
+                             float* sums) noexcept nogil:
+    """For 4 · LANES images side by side, with pixel p of them all at columns[p].
+
+    Sets `sums` to three rows of 4 · LANES.
+    """
+    cdef fvec[12] totals
+    cdef Py_ssize_t p, i, j
+    for i in range(12):
+        totals[i] = splat(0)
+    for p in range(count):
+        for j in range(4):
+            for i in range(3):
+                totals[4 * i + j] = (totals[4 * i + j]
+                                     + splat(rows[i][p]) * load(columns[p] + j * LANES))
+    for i in range(12):
+        store(sums + i * LANES, totals[i])

@@ -4,30 +4,25 @@ The basis is held as A = UR, where U has orthonormal columns. Sums over pixels u
 float32 and int16 lose nothing to A's conditioning; R comes in afterwards, in float64.
 """
 
-from libc.math cimport INFINITY
-from libc.stdint cimport int16_t, uint8_t, uint16_t
-from libc.string cimport memset
+from libc.math cimport isfinite
+from libc.stdint cimport int16_t, uint8_t
+from libc.string cimport memcpy, memset
 
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY
-from _core.kernels.dots cimport BYTE_BLOCK, DOT_BLOCK, byte_dots_3x1, byte_dots_3x3, dots_3x3
+from _core.kernels.dots cimport (
+    BYTE_BLOCK, DOT_BLOCK, byte_dots_3x1, byte_dots_3x3, column_dots, dots_3x3,
+)
 from _core.kernels.normal_equations cimport add_moments, add_sums, mirror, three_rows
-from _core.kernels.shuffle cimport LANES, load_samples, store
+from _core.kernels.shuffle cimport LANES
 from _core.kernels.solve cimport Factor, factorise, inner, new_factor, solve_bounded, solve_plain
+from _core.kernels.stack cimport Stack, floats_at
 
 cdef enum:
     BAD_WEIGHT = 1
-
-ctypedef fused value_t:
-    uint8_t
-    uint16_t
-    float
-    double
-
-cdef struct Stack:
-    # Rows of uint8, uint16, float32 or float64, told apart by `size`. Strides are in bytes.
-    const uint8_t* data
-    Py_ssize_t count, row_stride, stride, size
+    # The tile of a batch stored pixel by pixel.
+    TILE_IMAGES = 4 * LANES
+    TILE_PIXELS = 32
 
 cdef struct Basis:
     Py_ssize_t pixels, stride
@@ -64,8 +59,12 @@ cdef inline int fit_images(const Basis* basis, const Stack* images, const Stack*
     cdef double* space = <double*>take(scratch, (3 * square + 4 * unknowns) * sizeof(double))
     cdef float* buffers = take_floats(scratch, 4 * DOT_BLOCK)
     cdef Factor factor = new_factor(rank, scratch)
+    cdef bint by_pixel = not weights and images.row_stride == images.size < images.stride
+    cdef Py_ssize_t tiled = images.count - images.count % TILE_IMAGES if by_pixel else 0, k
+    cdef double* columns = <double*>take(scratch, tiled * rank * sizeof(double))
     if scratch.failed:
         return OUT_OF_MEMORY
+    _project_columns(basis, images, tiled, buffers, columns)
     cdef Fit fit = Fit(space, space + 3 * square, space + square, space + 3 * (square + unknowns),
                        space + 2 * square, factor)
     cdef bint quantised = not weights and images.size == 1 and images.stride == 1, sums_all
@@ -80,6 +79,10 @@ cdef inline int fit_images(const Basis* basis, const Stack* images, const Stack*
         if sums_all:
             group = 1
             status = _sum_weighted(basis, images, weights, first, buffers, &fit)
+        elif first < tiled:
+            group = 1
+            for k in range(rank):
+                fit.projections[k] = columns[k * tiled + first]
         elif quantised:
             _project_bytes(basis, images, first, group, fit.projections)
         else:
@@ -136,9 +139,9 @@ cdef inline void _project(const Basis* basis, const Stack* images, const Stack* 
     while start < basis.pixels:
         count = min(<Py_ssize_t>DOT_BLOCK, basis.pixels - start)
         if weights:
-            factors = _floats(weights, 0, start, count, buffers + 3 * DOT_BLOCK)
+            factors = floats_at(weights, 0, start, count, buffers + 3 * DOT_BLOCK)
         for n in range(group):
-            values[n] = _floats(images, first + n, start, count, buffers + n * DOT_BLOCK)
+            values[n] = floats_at(images, first + n, start, count, buffers + n * DOT_BLOCK)
             if weights:
                 values[n] = _masked(values[n], factors, True, count, buffers + n * DOT_BLOCK)
         if group == 1:
@@ -150,6 +153,32 @@ cdef inline void _project(const Basis* basis, const Stack* images, const Stack* 
             dots_3x3(rows, values, count, sums)
             _add_tile(sums, row, basis.rank, group, projections)
         start += count
+
+
+cdef inline void _project_columns(const Basis* basis, const Stack* images, Py_ssize_t count,
+                                  float* buffers, double* projections) noexcept nogil:
+    """Set (rank, count) `projections` for the first images of a transposed (P, N) array."""
+    cdef Stack pixels = Stack(images.data, basis.pixels, images.stride, images.size, images.size)
+    cdef const float* rows[3]
+    cdef const float* values[TILE_PIXELS]
+    cdef float[3 * TILE_IMAGES] sums
+    cdef Py_ssize_t start = 0, first, size, p, n
+    cdef int row, i
+    memset(projections, 0, count * basis.rank * sizeof(double))
+    while count and start < basis.pixels:
+        size, first = min(<Py_ssize_t>TILE_PIXELS, basis.pixels - start), 0
+        while first < count:
+            for p in range(size):
+                values[p] = floats_at(&pixels, start + p, first, TILE_IMAGES,
+                                      buffers + p * TILE_IMAGES)
+            for row in range(0, basis.rank, 3):
+                three_rows(basis.directions + start, basis.stride, row, basis.rank, rows)
+                column_dots(rows, values, size, sums)
+                for i in range(min(3, basis.rank - row)):
+                    for n in range(TILE_IMAGES):
+                        projections[(row + i) * count + first + n] += sums[i * TILE_IMAGES + n]
+            first += TILE_IMAGES
+        start += size
 
 
 cdef inline void _add_tile(const double* sums, int row, int rank, Py_ssize_t group,
@@ -165,20 +194,23 @@ cdef inline int _sum_weighted(const Basis* basis, const Stack* images, const Sta
     cdef const float* values
     cdef const float* factors
     cdef Py_ssize_t start = 0, count, p
-    cdef int bad = 0
+    cdef bint bad = False
     memset(fit.inner_gram, 0, basis.rank * basis.rank * sizeof(double))
     while start < basis.pixels:
         count = min(<Py_ssize_t>DOT_BLOCK, basis.pixels - start)
-        factors = _floats(weights, n, start, count, buffers + DOT_BLOCK)
-        values = _floats(images, n, start, count, buffers)
+        factors = floats_at(weights, n, start, count, buffers + DOT_BLOCK)
+        values = floats_at(images, n, start, count, buffers)
         if images.size >= 4:
             values = _masked(values, factors, False, count, buffers)
         add_sums(basis.directions + start, basis.stride, basis.rank, values, factors, count,
                  fit.inner_gram, fit.projections)
         for p in range(count):
-            bad |= <int>(not factors[p] >= 0) | <int>(factors[p] == <float>INFINITY)
+            bad |= factors[p] < 0
         start += count
     mirror(fit.inner_gram, basis.rank)
+    # A weight that is not finite spoils every sum.
+    if basis.rank and not isfinite(fit.inner_gram[0]):
+        bad = True
     return BAD_WEIGHT if bad else OK
 
 
@@ -208,9 +240,17 @@ cdef inline void _weighted_system(const Basis* basis, Fit* fit, const double* pr
 
 cdef inline void _combine(const double* amounts, const double* rows, int count, int size,
                           double* total) noexcept nogil:
-    cdef int i, k
+    cdef int i = 0, j, k
+    cdef double[4] values
     cdef double value
-    for i in range(size):
+    while i + 4 <= size:
+        memset(values, 0, sizeof(values))
+        for k in range(count):
+            for j in range(4):
+                values[j] += amounts[k] * rows[k * size + i + j]
+        memcpy(total + i, values, sizeof(values))
+        i += 4
+    for i in range(i, size):
         value = 0
         for k in range(count):
             value += amounts[k] * rows[k * size + i]
@@ -226,30 +266,3 @@ cdef inline const float* _masked(const float* values, const float* weights, bint
         value = values[p] * weights[p] if multiply else values[p]
         buffer[p] = value if weights[p] != 0 else 0
     return buffer
-
-
-cdef inline const float* _floats(const Stack* stack, Py_ssize_t n, Py_ssize_t start,
-                                 Py_ssize_t count, float* buffer) noexcept nogil:
-    cdef const uint8_t* first = stack.data + n * stack.row_stride + start * stack.stride
-    if stack.size == 4 and stack.stride == 4:
-        return <const float*>first
-    if stack.size == 1:
-        _convert(first, stack.stride, count, buffer)
-    elif stack.size == 2:
-        _convert(<const uint16_t*>first, stack.stride // 2, count, buffer)
-    elif stack.size == 4:
-        _convert(<const float*>first, stack.stride // 4, count, buffer)
-    else:
-        _convert(<const double*>first, stack.stride // 8, count, buffer)
-    return buffer
-
-
-cdef inline void _convert(const value_t* values, Py_ssize_t step, Py_ssize_t count,
-                          float* buffer) noexcept nogil:
-    cdef Py_ssize_t p = 0
-    if value_t is not double:
-        while step == 1 and p + LANES <= count:
-            store(buffer + p, load_samples(values + p))
-            p += LANES
-    for p in range(p, count):
-        buffer[p] = <float>values[p * step]

@@ -5,24 +5,18 @@ negative gain counts as 0 and NaN as 1. `out` has the size, type and channels of
 either the very same pixels or apart from them. For part of a row, pass `cropped` views.
 """
 
-from libc.float cimport FLT_MAX
 from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memcpy, memset
 
 from _core.base.image cimport UINT8, UINT16, Image, is_packed, pixel_t, sample_size, white_level
-from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.kernels.runs cimport channel_of, pixel_address, read_run, write_run
-from _core.kernels.shuffle cimport (
-    LANES, at_least, at_most, choose, equal, fvec, ivec, lane_numbers, less, load, load_samples,
-    repeated, splat, splat_int, store_samples, to_floats, truncated,
-)
+from _core.kernels.scale cimport SCALE_STEP, scale_rgb, scale_rgba, scale_samples, usable_gain
 
 cdef enum:
-    # Pixels that go through a buffer at once, and the most that one vector step takes.
+    # Pixels that go through a buffer at once.
     RATIO_CHUNK = 256
-    RATIO_STEP = 32
 
 
 cdef inline Status apply_ratio(const Image* image, const Image* ratio, const Image* out,
@@ -79,7 +73,7 @@ cdef inline void multiply_yuv_rows(const Image* image, const Image* out, Py_ssiz
         width = min(image.width - x, 2 * <Py_ssize_t>RATIO_CHUNK)
         count = (width + 1) // 2
         for i in range(width):
-            doubled[i] = _usable(upper[x + i]) + _usable(lower[x + i])
+            doubled[i] = usable_gain(upper[x + i]) + usable_gain(lower[x + i])
         doubled[2 * count - 1] = doubled[width - 1]
         for i in range(count):
             means[i] = (doubled[2 * i] + doubled[2 * i + 1]) * <float>0.25
@@ -156,14 +150,14 @@ cdef inline void _multiply(const Image* image, const Image* out, Py_ssize_t y, c
     cdef bint direct = is_packed(image) and is_packed(out) and not adds_alpha
     while x < image.width:
         count = image.width - x if direct else min(image.width - x, <Py_ssize_t>RATIO_CHUNK)
-        count -= count % RATIO_STEP if count > RATIO_STEP else 0
-        steps = max(count, <Py_ssize_t>RATIO_STEP)
+        count -= count % SCALE_STEP if count > SCALE_STEP else 0
+        steps = max(count, <Py_ssize_t>SCALE_STEP)
         source = <const pixel_t*>pixel_address(image, x, y)
         target = <pixel_t*>pixel_address(out, x, y)
         factors = gains + x * gain_channels
         if count < steps:
-            memset(samples, 0, 4 * RATIO_STEP * sizeof(pixel_t))
-            memset(buffer, 0, 4 * RATIO_STEP * sizeof(float))
+            memset(samples, 0, 4 * SCALE_STEP * sizeof(pixel_t))
+            memset(buffer, 0, 4 * SCALE_STEP * sizeof(float))
         if adds_alpha:
             for i in range(count):
                 for c in range(4):
@@ -177,77 +171,14 @@ cdef inline void _multiply(const Image* image, const Image* out, Py_ssize_t y, c
         if count < steps or not is_packed(out):
             target = samples
         if channels == 1 or gain_channels == 3:
-            _scale_samples(source, factors, steps * channels, origin, target)
+            scale_samples(source, factors, steps * channels, origin, target)
         elif channels == 3:
-            _scale_rgb(source, factors, steps, target)
+            scale_rgb(source, factors, steps, target)
         else:
-            _scale_rgba(source, factors, steps, target)
+            scale_rgba(source, factors, steps, target)
         if target == &samples[0]:
             write_run(out, x, y, count, target)
         x += count
-
-
-cdef inline void _scale_samples(const pixel_t* source, const float* gains, Py_ssize_t count,
-                                float origin, pixel_t* target) noexcept nogil:
-    cdef fvec[4] values
-    cdef fvec level = splat(origin)
-    cdef Py_ssize_t i = 0, k
-    while i < count:
-        for k in range(4):
-            values[k] = load_samples(source + i + k * LANES)
-            if pixel_t is uint8_t:
-                values[k] = values[k] - level
-            values[k] = values[k] * _gains(gains + i + k * LANES, source)
-            if pixel_t is uint8_t:
-                values[k] = values[k] + level
-        store_samples(target + i, values[0], values[1], values[2], values[3])
-        i += 4 * LANES
-
-
-cdef inline void _scale_rgb(const pixel_t* source, const float* gains, Py_ssize_t count,
-                            pixel_t* target) noexcept nogil:
-    cdef fvec a, b, c, d
-    cdef Py_ssize_t i = 0
-    while i < count:
-        a, b = _gains(gains + i, source), _gains(gains + i + LANES, source)
-        c, d = _gains(gains + i + 2 * LANES, source), _gains(gains + i + 3 * LANES, source)
-        _scale_step(source + 3 * i, target + 3 * i,
-                    repeated(a, 3, 0), repeated(a, 3, 1), repeated(a, 3, 2), repeated(b, 3, 0))
-        _scale_step(source + 3 * i + 4 * LANES, target + 3 * i + 4 * LANES,
-                    repeated(b, 3, 1), repeated(b, 3, 2), repeated(c, 3, 0), repeated(c, 3, 1))
-        _scale_step(source + 3 * i + 8 * LANES, target + 3 * i + 8 * LANES,
-                    repeated(c, 3, 2), repeated(d, 3, 0), repeated(d, 3, 1), repeated(d, 3, 2))
-        i += 4 * LANES
-
-
-cdef inline void _scale_rgba(const pixel_t* source, const float* gains, Py_ssize_t count,
-                             pixel_t* target) noexcept nogil:
-    cdef ivec colour = less(to_floats(truncated(lane_numbers()) & splat_int(3)), splat(3))
-    cdef fvec one = splat(1), a
-    cdef Py_ssize_t i = 0
-    while i < count:
-        a = _gains(gains + i, source)
-        _scale_step(source + 4 * i, target + 4 * i,
-                    choose(colour, repeated(a, 4, 0), one), choose(colour, repeated(a, 4, 1), one),
-                    choose(colour, repeated(a, 4, 2), one), choose(colour, repeated(a, 4, 3), one))
-        i += LANES
-
-
-cdef inline void _scale_step(const pixel_t* source, pixel_t* target,
-                             fvec a, fvec b, fvec c, fvec d) noexcept nogil:
-    store_samples(target, load_samples(source) * a, load_samples(source + LANES) * b,
-                  load_samples(source + 2 * LANES) * c, load_samples(source + 3 * LANES) * d)
-
-
-cdef inline fvec _gains(const float* gains, const pixel_t* kind) noexcept nogil:
-    """The ceiling saturates any integer but 0, and keeps 0 × infinity from being NaN."""
-    cdef fvec values = load(gains)
-    return at_most(at_least(choose(equal(values, values), values, splat(1)), splat(0)),
-                   splat(FLT_MAX if pixel_t is float else 65536))
-
-
-cdef inline float _usable(float gain) noexcept nogil:
-    return clamp(gain if gain == gain else 1, 0, 65536)
 
 
 cdef inline void brightest_row(const Image* image, Py_ssize_t y, float* peaks) noexcept nogil:

@@ -83,6 +83,22 @@ PRIMITIVE ivec pair_products(ivec a, ivec b) {
 }
 #endif
 
+/* True only if every lane is a number from +0 to `limit`. It may be false near the limit. */
+PRIMITIVE int all_within(fvec a, fvec b, fvec c, fvec d, fvec limit) {
+#if defined(__AVX2__)
+    /* Read as unsigned, negatives and NaN are larger than any positive number. */
+    x86_ints largest = _mm256_max_epu32(_mm256_max_epu32((x86_ints)a, (x86_ints)b),
+                                        _mm256_max_epu32((x86_ints)c, (x86_ints)d));
+    return !lane_bits((ivec)largest | ((ivec)largest > (ivec)limit));
+#else
+    return !lane_bits((ivec)a | (ivec)b | (ivec)c | (ivec)d | ~((a + b) + (c + d) <= limit));
+#endif
+}
+
+PRIMITIVE void prefetch(const void *p, intptr_t ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)p + ahead));
+}
+
 PRIMITIVE int lowest_bit(int bits) { return __builtin_ctz(bits); }
 
 PRIMITIVE float lane_sum(fvec v) {
@@ -188,6 +204,24 @@ PRIMITIVE void store_bytes(uint8_t *p, fvec a, fvec b, fvec c, fvec d) {
     fvec all[] = {a, b, c, d};
     for (int i = 0; i < 4; i++)
         quad_to_bytes(p + 4 * i, at_most(at_least(all[i], splat(0)), splat(255)));
+#endif
+}
+
+/* 4 * LANES bytes times gains from 0 to 128, rounded and saturated. */
+PRIMITIVE void scale_bytes(uint8_t *p, const uint8_t *source, fvec a, fvec b, fvec c, fvec d) {
+    fvec w = load_bytes(source), x = load_bytes(source + LANES);
+    fvec y = load_bytes(source + 2 * LANES), z = load_bytes(source + 3 * LANES);
+#if defined(__AVX2__)
+    /* -2^23 - product has the rounded product in its low half, and a high half that packs to 0.
+     * That saves converting it. */
+#define PRODUCT(u, v) ((x86_ints)_mm256_fnmsub_ps(u, v, splat(8388608)))
+    x86_ints bytes = _mm256_packus_epi16(_mm256_packus_epi16(PRODUCT(w, a), PRODUCT(x, b)),
+                                         _mm256_packus_epi16(PRODUCT(y, c), PRODUCT(z, d)));
+#undef PRODUCT
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    store_ints(p, (ivec)bytes);
+#else
+    store_bytes(p, w * a, x * b, y * c, z * d);
 #endif
 }
 

@@ -36,6 +36,8 @@ cdef extern from "kernels/shuffle.h" nogil:
     fvec at_least(fvec v, fvec limit)
     fvec at_most(fvec v, fvec limit)
     int lane_bits(ivec mask)
+    bint all_within(fvec a, fvec b, fvec c, fvec d, fvec limit)
+    void prefetch(const void* p, Py_ssize_t ahead)
     int lowest_bit(int bits)
     ivec pair_products(ivec a, ivec b)
     float lane_sum(fvec v)
@@ -53,6 +55,7 @@ cdef extern from "kernels/shuffle.h" nogil:
     fvec load_shorts(const uint8_t* p)
     ivec widened_bytes(const uint8_t* p)
     void store_bytes(uint8_t* p, fvec a, fvec b, fvec c, fvec d)
+    void scale_bytes(uint8_t* p, const uint8_t* source, fvec a, fvec b, fvec c, fvec d)
     void store_shorts(uint8_t* p, fvec a, fvec b)
     fvec repeated(fvec v, int times, int part)
 

@@ -7,6 +7,9 @@ from ldisr.frames import Frame
 #: Orders, process noise, measurement noise, state, and the lock that guards the state.
 _Filters: TypeAlias = tuple[Array, Array, Array, Array, Lock]
 
+def extents_meet(a: Array, b: Array) -> bool:
+    """`np.may_share_memory` without the cost of its dispatch."""
+
 def label_triangles(points: Floats, triangles: Array, labels: Array) -> None: ...
 def warp_image(
     piecewise_affine: object, source: Array, points: Array, out: Array, to_reference: bool

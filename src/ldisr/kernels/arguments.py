@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ldisr import _core
 from ldisr.arrays import Array, as_array
 from ldisr.errors import InputError, InputTypeError
 
@@ -32,7 +33,8 @@ def frozen(array: Array, dtype: DTypeLike) -> Array:
 
 def checked_out(out: object, dtype: np.dtype[np.generic], shape: tuple[int, ...] | None) -> Array:
     """A view of `out` that a kernel may write to."""
-    if isinstance(out, list | tuple):
+    # NumPy would copy these, and the result would be lost.
+    if isinstance(out, (list, tuple)):
         raise InputTypeError(f"out is a {type(out).__name__}; expected a writable array")
     pixels = as_array(out, "out")
     if pixels.dtype != dtype:
@@ -49,4 +51,6 @@ def checked_out(out: object, dtype: np.dtype[np.generic], shape: tuple[int, ...]
 
 def overlap(a: Array, b: Array) -> bool:
     """Whether two arrays share a byte. Two crops of one canvas need not."""
+    if not _core.kernels.extents_meet(a, b):
+        return False
     return np.may_share_memory(a, b, max_work=1000)  # type: ignore[arg-type]

@@ -1,0 +1,44 @@
+"""A batch of flattened images of any type and strides, read as floats."""
+
+from libc.stdint cimport uint8_t, uint16_t
+
+from _core.kernels.shuffle cimport LANES, load_samples, store
+
+ctypedef fused value_t:
+    uint8_t
+    uint16_t
+    float
+    double
+
+cdef struct Stack:
+    # Rows of uint8, uint16, float32 or float64, told apart by `size`. Strides are in bytes.
+    const uint8_t* data
+    Py_ssize_t count, row_stride, stride, size
+
+
+cdef inline const float* floats_at(const Stack* stack, Py_ssize_t n, Py_ssize_t start,
+                                   Py_ssize_t count, float* buffer) noexcept nogil:
+    """`count` values of row n, in place if they are packed floats and otherwise in `buffer`."""
+    cdef const uint8_t* first = stack.data + n * stack.row_stride + start * stack.stride
+    if stack.size == 4 and stack.stride == 4:
+        return <const float*>first
+    if stack.size == 1:
+        _convert(first, stack.stride, count, buffer)
+    elif stack.size == 2:
+        _convert(<const uint16_t*>first, stack.stride // 2, count, buffer)
+    elif stack.size == 4:
+        _convert(<const float*>first, stack.stride // 4, count, buffer)
+    else:
+        _convert(<const double*>first, stack.stride // 8, count, buffer)
+    return buffer
+
+
+cdef inline void _convert(const value_t* values, Py_ssize_t step, Py_ssize_t count,
+                          float* buffer) noexcept nogil:
+    cdef Py_ssize_t p = 0
+    if value_t is not double:
+        while step == 1 and p + LANES <= count:
+            store(buffer + p, load_samples(values + p))
+            p += LANES
+    for p in range(p, count):
+        buffer[p] = <float>values[p * step]
