@@ -1,0 +1,45 @@
+"""Which files are video, and which containers are read and written."""
+
+from ldisr.errors import FormatError, InputError
+from ldisr.files.atomic import PathLike
+from ldisr.files.formats import suffix_of
+
+#: H.264's largest side, and twice the pixels of 8K.
+MAX_SIDE, MAX_PIXELS = 1 << 14, 1 << 26
+SIZE_LIMIT = f"at most {MAX_SIDE:,} pixels a side and {MAX_PIXELS:,} in all"
+
+#: FFmpeg's demuxers whose data is all in the one file. Playlists and scripts are not among them.
+DEMUXERS = (
+    "mov,matroska,avi,flv,live_flv,mpeg,mpegts,asf,ogg,mxf,nut,dv,rm,ivf,gif,apng,yuv4mpegpipe,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe,obu,av1,vc1,h263"
+)
+#: The containers that hold H.264 with any timestamps and a rotation.
+MUXERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
+SUFFIXES = frozenset(
+    (
+        *MUXERS,
+        *(".webm", ".avi", ".flv", ".f4v", ".wmv", ".asf", ".ogv", ".3gp", ".3g2", ".qt", ".mxf"),
+        *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".nut", ".dv", ".rm", ".rmvb", ".ivf"),
+        *(".y4m", ".h264", ".264", ".h265", ".265", ".hevc", ".m2v", ".mjpeg", ".mjpg"),
+    )
+)
+
+
+class DamagedVideoError(FormatError):
+    """A video is damaged or cut short. It is raised after all that can be decoded was."""
+
+
+def is_video(path: PathLike) -> bool:
+    """By its name."""
+    return suffix_of(path) in SUFFIXES
+
+
+def muxer_for(path: PathLike) -> str:
+    if suffix_of(path) not in MUXERS:
+        raise InputError(f"{path}: expected a name that ends in {', '.join(MUXERS)} for a video")
+    return MUXERS[suffix_of(path)]
+
+
+def check_size(path: PathLike, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+        raise FormatError(f"{path}: has frames of {width}×{height}; expected {SIZE_LIMIT}")

@@ -1,0 +1,76 @@
+"""Timestamps that always advance, whatever the file holds."""
+
+from __future__ import annotations
+
+from collections import deque
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+
+#: Seconds. Steps beyond these, in a stream that may be spliced, are splices.
+_LONGEST_STEP_BACK, _LONGEST_GAP = 0.1, 10
+_USUAL_RATE = Fraction(25)
+
+
+class Timeline:
+    """Starts a broadcast's clock at zero and closes its splices, for picture and sound alike."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self.is_broadcast = bool(container.format.flags & Flags.ts_discont.value)
+        starts_anywhere = self.is_broadcast or container.format.name == "flv"
+        self._offset = -(container.start_time or 0) / av.time_base if starts_anywhere else 0.0
+        self._expected: dict[int, float] = {}
+
+    def place(self, packet: av.Packet[Any]) -> None:
+        if packet.dts is None or not (self.is_broadcast or self._offset):
+            return
+        tick = float(packet.time_base)
+        time = packet.dts * tick + self._offset
+        step = time - self._expected.get(packet.stream_index, time)
+        if self.is_broadcast and not -_LONGEST_STEP_BACK <= step <= _LONGEST_GAP:
+            self._offset -= step
+        shift = round(self._offset / tick)
+        packet.dts += shift
+        if packet.pts is not None:
+            packet.pts += shift
+        self._expected[packet.stream_index] = (packet.dts + (packet.duration or 0)) * tick
+
+
+class FrameClock:
+    """Gives each frame its time and duration, in ticks of `time_base`."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        format = stream.container.format
+        # A bare stream states its rate, if at all, in the codec's own headers.
+        self._counts = bool(format.flags & Flags.no_timestamps.value)
+        own_rate = stream.codec_context.framerate if self._counts else None
+        self.rate = Fraction(own_rate or stream.guessed_rate or stream.average_rate or _USUAL_RATE)
+        self.time_base = 1 / self.rate if self._counts else stream.time_base or 1 / self.rate
+        self._usual = max(round(1 / (self.rate * self.time_base)), 1)
+        # AVI has only slots, which the frames fill in the order in which they are shown.
+        self._slots: deque[int] | None = deque() if format.name == "avi" else None
+        self._last: int | None = None
+        self._next = 0
+
+    def expect(self, packet: av.Packet[Any], decoder: av.VideoCodecContext) -> None:
+        """Note a packet that the decoder has taken."""
+        if self._slots is not None and packet.dts is not None:
+            self._slots.append(packet.dts)
+            # Any beyond what the decoder can hold back belong to packets that gave no frame.
+            if len(self._slots) > decoder.reorder_depth + max(decoder.thread_count, 1):
+                self._slots.popleft()
+
+    def stamp(self, frame: av.VideoFrame) -> tuple[int, int]:
+        if self._counts:
+            pts, duration = self._next, 1
+        else:
+            stated = self._slots.popleft() if self._slots else frame.best_effort_timestamp
+            pts = self._next if stated is None else stated
+            duration = frame.duration if frame.duration > 0 else self._usual
+        if self._last is not None and pts <= self._last:
+            pts = self._last + max(self._usual // 2, 1)
+        self._last, self._next = pts, pts + duration
+        return pts, duration
