@@ -2,5 +2,14 @@
 
 from ldisr.video.formats import DamagedVideoError
 from ldisr.video.reading import TimedFrame, read_video
+from ldisr.video.relighter import Relighter
+from ldisr.video.relighting import normalize_video, relight_video
 
-__all__ = ["DamagedVideoError", "TimedFrame", "read_video"]
+__all__ = [
+    "DamagedVideoError",
+    "Relighter",
+    "TimedFrame",
+    "normalize_video",
+    "read_video",
+    "relight_video",
+]
