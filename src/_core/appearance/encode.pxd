@@ -27,9 +27,7 @@ cdef struct AppearanceModel:
     const int8_t* texture_weights
     const float* texture_scales
     const float* biases
-    # Of each residual parameter's variance, the share that is between people.
-    const float* persistence
-    # Two identities with a larger cosine are taken for one person.
+    # The cosine that two strangers' identities very seldom exceed.
     float match_threshold
 
 

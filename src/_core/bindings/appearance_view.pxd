@@ -24,5 +24,4 @@ cdef inline AppearanceModel appearance_of(object part) except *:
         shape_weights=floats_of(encoder.shape_weights),
         texture_weights=<int8_t*>data_of(encoder.texture_weights, cnp.NPY_INT8),
         texture_scales=floats_of(encoder.texture_scales), biases=floats_of(encoder.biases),
-        persistence=floats_of(part.persistence),
         match_threshold=floats_of(part.match_threshold)[0])

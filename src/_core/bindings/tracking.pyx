@@ -60,21 +60,22 @@ def encode(part, frame, points):
     return parameters
 
 
-def correct_sequence(frames, persistence, float weight, float ridge, float span):
+def correct_sequence(frames, int p, float weight, float ridge, float span, float persistence):
     """The correction alone, over rows of d and r: each corrected d, then C and what is learnt."""
-    cdef int count = len(frames), q = len(persistence), p = frames.shape[1] - q, i
+    cdef int count = len(frames), q = frames.shape[1] - p, i
+    if min(p, q) < 1:
+        raise ValueError("the core was given frames without identity or residual")
     cdef const float* rows = _vector_of(frames, count * (p + q))
-    cdef const float* kept = _vector_of(persistence, q)
     corrected, learnt = np.empty((count, p), np.float32), np.empty(q, np.float32)
     cdef float* out = floats_of(corrected)
     cdef Scratch* scratch = thread_scratch()
     cdef Correction correction
-    make_correction(&correction, p, q, ridge, span, scratch)
+    make_correction(&correction, p, q, ridge, span, persistence, scratch)
     if scratch.failed:
         checked(OUT_OF_MEMORY)
     for i in range(count):
         learn(&correction, rows + i * (p + q), weight)
-        correct(&correction, rows + i * (p + q), kept, out + i * p)
+        correct(&correction, rows + i * (p + q), out + i * p)
     report_learnt(&correction, floats_of(learnt))
     return corrected, copy_of(correction.slopes, (q, p)).T, learnt
 

@@ -17,6 +17,8 @@ cdef struct Correction:
     int identity_size, residual_size
     # The frames' weight so far; the ridge; and the weight after which a frame has faded to 1/e.
     float weight, ridge, span
+    # How much of a person's mean residual is taken to be theirs for good: 0 to 1.
+    float persistence
     # d̄ then r̄; Cᵀ; and the inverse of r's scatter plus the ridges.
     float* means
     float* slopes
@@ -29,11 +31,12 @@ cdef struct Correction:
 
 
 cdef inline void make_correction(Correction* correction, int identity_size, int residual_size,
-                                 float ridge, float span, Scratch* memory) noexcept nogil:
+                                 float ridge, float span, float persistence,
+                                 Scratch* memory) noexcept nogil:
     """The caller checks `memory.failed`."""
     cdef size_t size = identity_size + residual_size, i
     correction[0] = Correction(
-        identity_size, residual_size, 0, ridge, span, take_floats(memory, size),
+        identity_size, residual_size, 0, ridge, span, persistence, take_floats(memory, size),
         take_floats(memory, residual_size * identity_size),
         take_floats(memory, residual_size * residual_size), take_floats(memory, residual_size), 0,
         take_floats(memory, 2 * size))
@@ -78,7 +81,7 @@ cdef inline void learn(Correction* correction, const float* parameters,
 
 
 cdef inline void correct(const Correction* correction, const float* parameters,
-                         const float* persistence, float* corrected) noexcept nogil:
+                         float* corrected) noexcept nogil:
     """d − C(r − r₀), where r₀ is `persistence` times the person's own mean residual.
 
     The paper's r₀ is the training mean, 0. But part of a person's mean is theirs for good, and
@@ -88,7 +91,8 @@ cdef inline void correct(const Correction* correction, const float* parameters,
     memcpy(corrected, parameters, p * sizeof(float))
     for i in range(correction.residual_size):
         _add_scaled(correction.slopes + i * p,
-                    persistence[i] * correction.means[p + i] - parameters[p + i], p, corrected)
+                    correction.persistence * correction.means[p + i] - parameters[p + i], p,
+                    corrected)
 
 
 cdef inline void report_learnt(const Correction* correction, float* learnt) noexcept nogil:

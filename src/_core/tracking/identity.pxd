@@ -1,7 +1,7 @@
 """What a track knows of who it follows."""
 
 from libc.math cimport sqrtf
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from _core.appearance.encode cimport AppearanceModel
 from _core.base.scratch cimport Scratch, take_floats
@@ -10,6 +10,10 @@ from _core.tracking.correction cimport Correction, correct, learn, make_correcti
 from _core.tracking.filters cimport (
     CONSTANT_POSITION, CONSTANT_VELOCITY, Filter, filter_values, make_filter, start_at_rest,
 )
+
+cdef enum:
+    # The strongest residual parameters, which are corrected for. The time goes with its square.
+    CORRECTED_MODES = 64
 
 cdef struct Identity:
     # `identity_size` floats each: this frame's d, that corrected, that filtered, and the mean d
@@ -21,6 +25,10 @@ cdef struct Identity:
     # `residual_size` floats each: the filtered r, and how much the correction has learnt of it.
     float* residual
     float* learnt
+    # The filter's d and r, before the correction.
+    float* steady
+    # The likeness that the last good frames had, when they came.
+    float usual_likeness
     Correction correction
     Filter identity_filter, residual_filter
 
@@ -29,33 +37,44 @@ cdef inline void make_identity(Identity* identity, const AppearanceModel* model,
                                Scratch* memory) noexcept nogil:
     """The caller checks `memory.failed`. Weights are in seconds of good frames."""
     cdef int p = model.identity_size, q = model.residual_size
+    cdef int corrected = min(q, <int>CORRECTED_MODES)
     identity.raw, identity.corrected = take_floats(memory, p), take_floats(memory, p)
     identity.filtered, identity.recent = take_floats(memory, p), take_floats(memory, p)
     identity.residual, identity.learnt = take_floats(memory, q), take_floats(memory, q)
-    make_correction(&identity.correction, p, q, 0.5, 20, memory)
-    # The identity is in effect the mean of the last half minute.
-    make_filter(&identity.identity_filter, p, CONSTANT_POSITION, 1.0 / (30 * 30), memory)
+    identity.steady, identity.usual_likeness = take_floats(memory, p + corrected), 0.95
+    make_correction(&identity.correction, p, corrected, ridge=0.7, span=20, persistence=0.7,
+                    memory=memory)
+    # The identity is in effect the mean of the last twenty seconds.
+    make_filter(&identity.identity_filter, p + corrected, CONSTANT_POSITION, 1.0 / 400, memory)
     make_filter(&identity.residual_filter, q, CONSTANT_VELOCITY, 1e4, memory)
+    if not memory.failed:
+        memset(identity.learnt, 0, q * sizeof(float))
 
 
 cdef inline void observe_identity(Identity* identity, const AppearanceModel* model,
                                   const float* parameters, double dt, float quality,
                                   bint restart) noexcept nogil:
-    """A frame of `quality` 0 is reported but teaches nothing. The first must be better."""
+    """A frame of `quality` 0 is reported but teaches nothing. The first must be a `restart`."""
     cdef int p = model.identity_size, i
     # Frames close in time say much the same, so they count by the time that they cover.
-    cdef float weight = quality * min(dt, 0.2), share = weight / (weight + <float>0.08)
+    cdef float weight = quality * min(dt, 0.2), share = dt / (dt + 0.06)
     memcpy(identity.raw, parameters, p * sizeof(float))
     if restart:
         memcpy(identity.recent, parameters, p * sizeof(float))
         start_at_rest(&identity.residual_filter, parameters + p)
+    elif weight > 0:
+        identity.usual_likeness += share / 2 * (likeness(identity, parameters, p)
+                                                - identity.usual_likeness)
     if weight > 0:
         learn(&identity.correction, parameters, weight)
         report_learnt(&identity.correction, identity.learnt)
         for i in range(p):
             identity.recent[i] += share * (parameters[i] - identity.recent[i])
-    correct(&identity.correction, parameters, model.persistence, identity.corrected)
-    filter_values(&identity.identity_filter, identity.corrected, dt, weight, identity.filtered)
+    correct(&identity.correction, parameters, identity.corrected)
+    # Filter and correction are both linear. In this order the result is that of filtering every
+    # frame so far as today's C corrects it, and not as the half-learnt C of its own day did.
+    filter_values(&identity.identity_filter, parameters, dt, weight, identity.steady)
+    correct(&identity.correction, identity.steady, identity.filtered)
     filter_values(&identity.residual_filter, parameters + p, dt, 1, identity.residual)
 
 
@@ -64,8 +83,19 @@ cdef inline float cosine(const float* a, const float* b, int count) noexcept nog
 
 
 cdef inline float likeness(const Identity* identity, const float* d, int count) noexcept nogil:
-    """To the person on the whole, or as last seen. One view matches by chance more often."""
-    return max(cosine(identity.filtered, d, count), cosine(identity.recent, d, count) - <float>0.05)
+    """To the person on the whole, or as they were last seen."""
+    return max(cosine(identity.steady, d, count), cosine(identity.recent, d, count))
+
+
+cdef inline float match_margin(const Identity* identity, const AppearanceModel* model,
+                               const float* d) noexcept nogil:
+    """Positive if `d` passes for this person.
+
+    Strangers who sit still before one camera look more alike than those of the training set, but
+    then so do one person's frames. So the steadier a face has been, the closer a match it takes.
+    """
+    cdef float needed = <float>0.72 - 2 * (1 - identity.usual_likeness)
+    return likeness(identity, d, model.identity_size) - max(needed, model.match_threshold)
 
 
 cdef inline bint is_someone_else(const Identity* identity, const AppearanceModel* model,
@@ -75,4 +105,14 @@ cdef inline bint is_someone_else(const Identity* identity, const AppearanceModel
     cdef const float* recent = identity.recent
     # Two people are on average 2p apart. A model of few people has cosines that mean little.
     cdef float apart = dot(d, d, p) - 2 * dot(d, recent, p) + dot(recent, recent, p)
-    return apart > <float>0.3 * p and likeness(identity, d, p) < model.match_threshold
+    return apart > <float>0.25 * p and match_margin(identity, model, d) < 0
+
+
+cdef inline void hand_over(Identity* heir, const Identity* present,
+                           const AppearanceModel* model) noexcept nogil:
+    """Bring an old identity up to the frame that `present` has just observed."""
+    memcpy(heir.raw, present.raw, model.identity_size * sizeof(float))
+    memcpy(heir.corrected, present.corrected, model.identity_size * sizeof(float))
+    memcpy(heir.recent, present.recent, model.identity_size * sizeof(float))
+    memcpy(heir.residual, present.residual, model.residual_size * sizeof(float))
+    start_at_rest(&heir.residual_filter, heir.residual)

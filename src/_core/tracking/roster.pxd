@@ -3,7 +3,7 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
 
-from _core.tracking.identity cimport likeness
+from _core.tracking.identity cimport hand_over, match_margin
 from _core.tracking.track cimport Models, Track, free_track, is_sound, new_track
 
 cdef enum:
@@ -70,12 +70,31 @@ cdef inline int count_live(const Roster* roster, bint sound_only) noexcept nogil
 cdef inline Track* recall(const Roster* roster, const Models* models, const float* d,
                           double since) noexcept nogil:
     """Of the faces not seen `since`, the one most like `d`, if any is like enough."""
-    cdef float best = models.appearance.match_threshold, score
+    cdef float best = 0, score
     cdef Track* found = NULL
     cdef Track* track
     for track in roster.tracks[:roster.count]:
         if track.seen < since:
-            score = likeness(&track.identity, d, models.appearance.identity_size)
+            score = match_margin(&track.identity, &models.appearance, d)
             if score > best:
                 best, found = score, track
     return found
+
+
+cdef inline void reunite(Roster* roster, const Models* models, double now) noexcept nogil:
+    """A face may come back half hidden or turned away, and be known again only some frames later.
+
+    So for its first two seconds a track may still take over the id of one that was lost before.
+    """
+    cdef Track* track
+    cdef Track* earlier
+    for track in roster.tracks[:roster.count]:
+        if track.seen == now and 0 < now - track.born < 2:
+            earlier = recall(roster, models, track.identity.recent, track.born)
+            if earlier:
+                track.id, track.born = earlier.id, earlier.born
+                track.memories, earlier.memories = earlier.memories, track.memories
+                hand_over(&earlier.identity, &track.identity, &models.appearance)
+                track.identity, earlier.identity = earlier.identity, track.identity
+                forget(roster, earlier)
+                return

@@ -54,7 +54,8 @@ cdef struct Track:
     double born, seen, moved
     Motion motion
     Filter light_filter
-    Scratch memory
+    # Where the arrays are. Those of `identity` are apart, as another track may inherit them.
+    Scratch memory, memories
 
 
 cdef inline Track* new_track(const Models* models) noexcept nogil:
@@ -67,10 +68,10 @@ cdef inline Track* new_track(const Models* models) noexcept nogil:
     track.fitted = take_floats(memory, 2 * models.shape.point_count)
     track.parameters = take_floats(
         memory, models.appearance.identity_size + models.appearance.residual_size)
-    make_identity(&track.identity, &models.appearance, memory)
+    make_identity(&track.identity, &models.appearance, &track.memories)
     make_motion(&track.motion, models.shape.point_count, memory)
     make_filter(&track.light_filter, estimate_size(&models.space), CONSTANT_POSITION, 0, memory)
-    if memory.failed:
+    if memory.failed or track.memories.failed:
         free_track(track)
         return NULL
     return track
@@ -78,6 +79,7 @@ cdef inline Track* new_track(const Models* models) noexcept nogil:
 
 cdef inline void free_track(Track* track) noexcept nogil:
     free_scratch(&track.memory)
+    free_scratch(&track.memories)
     free(track)
 
 

@@ -18,7 +18,7 @@ from _core.faces.search cimport face_frame
 from _core.tracking.clock cimport Clock, new_clock, tick
 from _core.tracking.identity cimport is_someone_else, observe_identity
 from _core.tracking.roster cimport (
-    Roster, count_live, enlist, forget, free_roster, longest_unseen, make_roster, recall,
+    Roster, count_live, enlist, forget, free_roster, longest_unseen, make_roster, recall, reunite,
 )
 from _core.tracking.sweep cimport Sweep, search_around, sweep_on
 from _core.tracking.track cimport (
@@ -89,6 +89,7 @@ cdef inline Status update_tracker(Tracker* tracker, const Image* image, double t
             or _admit(tracker, image, &faces, scratch) != OK):
         return OUT_OF_MEMORY
     scratch.used = mark
+    reunite(&tracker.roster, &tracker.models, tracker.clock.now)
     cdef Track* track
     for track in tracker.roster.tracks[:tracker.roster.count]:
         if track.live and track.moved == tracker.clock.now:

@@ -10,7 +10,7 @@ from ldisr.model.appearance import AppearanceModel
 from ldisr.model.model import Model, resolve_model
 
 #: The face's size in the picture's, the grey of level 0, and the stops in a unit of level.
-_FACE_SHARE, _SKIN, _CONTRAST = 0.8, 150, 0.22
+_FACE_SHARE, _SKIN, _CONTRAST = 0.72, 150, 0.32
 _LARGEST = 1e3
 
 

@@ -66,13 +66,11 @@ class AppearanceModel(Part):
     mean_texture: Floats = array_field("float32", "pixels")
     texture_modes: Array = array_field("float16", "texture_modes", "pixels")
     shape_weight: Floats = array_field("float32", 1)
-    combined_modes: Floats = array_field("float32", "modes", "parts")
+    combined_modes: Array = array_field("float16", "modes", "parts")
     deviations: Floats = array_field("float32", "modes")
     identity_modes: Floats = array_field("float32", "identity", "modes")
     residual_modes: Floats = array_field("float32", "residual", "modes")
-    #: How much of a person's mean residual is their own, and not the moment's: 0 to 1.
-    persistence: Floats = array_field("float32", "residual")
-    #: Two identities with a larger cosine are taken for one person.
+    #: The cosine that two strangers' identities very seldom exceed.
     match_threshold: Floats = array_field("float32", 1)
 
     def check(self) -> None:
@@ -107,7 +105,6 @@ class AppearanceModel(Part):
         self.require(all(abs(m).max() < 1.01 for m in modes), "a mode is not a unit vector")
         self.require(self.deviations.min() > 1e-4, "a mode does not vary")
         self.require(1e-3 < self.shape_weight[0] < 1e5, f"shape_weight is {self.shape_weight[0]}")
-        self.require(np.all(abs(self.persistence - 0.5) <= 0.5), "persistence is outside 0 to 1")
         self.require(abs(self.match_threshold[0]) <= 1, "match_threshold is not a cosine")
 
     @cached_property

@@ -31,8 +31,8 @@ def train_appearance_model(
 ) -> AppearanceModel:
     """Learn the combined appearance model, and its split into identity and residual.
 
-    Each photo is copied under other lights, sizes, blurs and noises, so that these fall into the
-    residual. The identity has one parameter fewer than there are people, and at most 128.
+    Each photo is mirrored, and copied under other lights, sizes, blurs and noises, so that these fall into the
+    residual. The identity has one parameter fewer than there are people, and at most 96.
 
     Parameters
     ----------
@@ -75,7 +75,7 @@ def draw_samples(
     textures = np.empty((len(photos), len(canvas.pixels)), np.uint8)
     examples = [example for group in groups for example in group]
     for row, photo in enumerate(photos):
-        shapes[row], textures[row] = copier.draw(examples[photo], rng)
+        shapes[row], textures[row] = copier.draw(examples[photo], rng, mirrored=row % 2 == 1)
     return Samples(shapes, textures, photos, owners[photos])
 
 

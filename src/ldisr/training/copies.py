@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import linear_sum_assignment
 
 from ldisr import _core
 from ldisr.arrays import Array, Floats
@@ -35,11 +36,16 @@ class Copier:
         self._shape_model, self._canvas = model.shape, canvas
         self._camera = Variation([], model.shape.mean_shape)
         self._relighter = random_relighter(model)
+        self._mirror = _mirror_of(model.shape.mean_shape)
 
-    def draw(self, example: Example, rng: Generator) -> Copy:
+    def draw(self, example: Example, rng: Generator, mirrored: bool) -> Copy:
+        """Mirrored copies put all that is one-sided, as a turn or a side light is, in the residual."""
+        if mirrored and self._mirror is not None:
+            points = example.points[self._mirror] * (-1, 1) + (example.image.shape[1] - 1, 0)
+            example = Example(example.image[:, ::-1], points.astype(np.float32))
         size = np.exp(rng.uniform(np.log(45), np.log(100)))
         image, points = self._place(example, rng, size)
-        if self._relighter and rng.random() < 0.4:
+        if rng.random() < 0.4:
             image = self._relighter(image, points, rng)
         if rng.random() < 0.4:
             image = image * _ramp(len(image), rng)
@@ -74,6 +80,13 @@ class Copier:
         )
         points = (example.points @ matrix.T + shift).astype(np.float32)
         return placed * np.float32(1 / 255), points
+
+
+def _mirror_of(shape: Floats) -> Array | None:
+    """The point that each becomes in a mirror, if the scheme is symmetric."""
+    gaps = np.linalg.norm(shape[:, None] - shape * (-1, 1), axis=2)
+    own, twins = linear_sum_assignment(gaps**2)
+    return twins if gaps[own, twins].max() < 0.1 else None
 
 
 def _in_frame(points: Floats, mean_shape: Floats) -> Floats:

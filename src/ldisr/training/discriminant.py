@@ -10,9 +10,9 @@ from ldisr.geometry import ibug
 from ldisr.model.appearance import TEXTURE_UNIT, TEXTURE_ZERO, AppearanceModel
 from ldisr.model.shape import ShapeModel
 
-FACE_SIZE = 42
-SHAPE_MODES, TEXTURE_MODES = 40, 240
-IDENTITY_SIZE, RESIDUAL_SIZE = 128, 96
+FACE_SIZE = 38
+SHAPE_MODES, TEXTURE_MODES = 32, 288
+IDENTITY_SIZE, RESIDUAL_SIZE = 96, 192
 #: The shape's share of the variance that enters the third PCA.
 _SHAPE_SHARE = 0.3
 #: The weights in the within-person scatter, beside 1 for the copies of one photo: of the
@@ -48,6 +48,7 @@ def fit_appearance(samples: Samples, shape_model: ShapeModel, triangles: Array) 
     )
     parts = np.c_[weight * of_shape, of_texture]
     combined_modes, deviations = _principal_modes(parts, IDENTITY_SIZE + RESIDUAL_SIZE)
+    combined_modes = combined_modes.astype(np.float16).astype(np.float32)
     vectors = parts @ combined_modes.T / deviations
 
     # The vectors have unit covariance, so the discriminant directions come out orthonormal.
@@ -70,7 +71,6 @@ def fit_appearance(samples: Samples, shape_model: ShapeModel, triangles: Array) 
         deviations=deviations,
         identity_modes=_signed(identity_modes),
         residual_modes=_signed(residual_modes),
-        persistence=np.ones(len(rest)),
         match_threshold=np.array([_match_threshold(vectors @ identity_modes.T, samples.people)]),
     )
 
