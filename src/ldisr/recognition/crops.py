@@ -5,10 +5,12 @@ from functools import cache
 import numpy as np
 
 from ldisr import _core
+from ldisr.alignment import LandmarksLike, resolve_landmarks
 from ldisr.arrays import Array, Floats
 from ldisr.errors import InputError
-from ldisr.frames import Frame
+from ldisr.frames import ImageLike, checked_frame
 from ldisr.geometry.shapes import similarity
+from ldisr.model import Model
 
 SHAPE = (112, 96)
 #: Where the 68 iBUG points of an average face lie in a crop.
@@ -34,21 +36,35 @@ _NODE_STEP = 4
 _STIFFNESS = np.r_[np.full(17, 0.12), np.full(51, 0.03)]
 
 
-def cut_crop(frame: Frame, points: Floats) -> bytes:
-    """The face at 68 checked `points`, as `SHAPE` bytes."""
+def check_scheme(model: Model) -> None:
+    for count in (len(model.shape.mean_shape), model.space.landmark_count):
+        if count != len(LANDMARKS):
+            raise InputError(f"the model has {count} landmarks; a gallery needs the 68 of iBUG")
+
+
+def cut_crop(image: ImageLike, landmarks: LandmarksLike, channel_order: str, model: Model) -> bytes:
+    """The largest face, as `SHAPE` bytes: 1 + 254 √(grey / its peak), or 0 outside the image."""
+    frame = checked_frame(image, channel_order)
+    points = resolve_landmarks(frame, landmarks, model, every_face=False)[0]
     scale, _ = similarity(LANDMARKS, points)
     return _core.recognition.crop(frame, _spline(), points, abs(scale.item()))
 
 
 def enrolled_crop(crop: bytes) -> bytes:
     """Refuses a crop by which nobody could be recognised."""
-    if len(set(crop) - {0}) < 2:
+    pixels = pixels_of(crop)
+    if not np.any((pixels > 0) & (pixels < pixels.max())):
         raise InputError("the image is blank at the landmarks; expected a face")
     return crop
 
 
 def pixels_of(crop: bytes) -> Array:
     return np.frombuffer(crop, np.uint8).reshape(SHAPE)
+
+
+def grey_levels(crop: bytes) -> Floats:
+    """From 0 to 1, in the photo's own gamma."""
+    return np.square(np.maximum(pixels_of(crop).astype(np.float32) - 1, 0) / np.float32(254))
 
 
 @cache

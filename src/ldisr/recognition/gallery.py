@@ -3,20 +3,22 @@
 import math
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ldisr.alignment import LandmarksLike, resolve_landmarks
-from ldisr.arrays import Array
+from ldisr.alignment import LandmarksLike
+from ldisr.arrays import Array, Floats
 from ldisr.errors import InputError
 from ldisr.files.atomic import PathLike
-from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.frames import ChannelOrder, ImageLike
+from ldisr.lighting import Light, virtual_images
 from ldisr.model.model import Model, resolve_model
-from ldisr.recognition import crops, matching, storage
+from ldisr.recognition import matching, storage
+from ldisr.recognition.crops import LANDMARKS, cut_crop, enrolled_crop, grey_levels
 from ldisr.recognition.people import People, check_room, checked_name, merged, with_crops
 
 
@@ -99,7 +101,7 @@ class Gallery:
             If no landmarks are given and no face is found.
         """
         name = checked_name(name)
-        crop = crops.enrolled_crop(self._crop(image, landmarks, channel_order))
+        crop = enrolled_crop(cut_crop(image, landmarks, channel_order, self._describer.model))
         with self._lock:
             before = self._people.get(name, ())
             after = with_crops(before, [crop])
@@ -109,8 +111,7 @@ class Gallery:
     def remove(self, name: str) -> None:
         """Forget a person and all their photos."""
         with self._lock:
-            if checked_name(name) not in self._people:
-                raise InputError(f"{name!r} is not in the gallery")
+            self._kept(name)
             self._set(name, ())
 
     def identify(
@@ -138,7 +139,8 @@ class Gallery:
         """
         if threshold is not None and (not isinstance(threshold, Real) or math.isnan(threshold)):
             raise InputError(f"threshold is {threshold!r}; expected a number")
-        probe = self._describer.features(self._crop(image, landmarks, channel_order))
+        crop = cut_crop(image, landmarks, channel_order, self._describer.model)
+        probe = self._describer.features(crop)
         index = self._index or self._build_index()
         if not index.features:
             return Match(None, 0.0, [])
@@ -161,9 +163,17 @@ class Gallery:
         with self._lock:
             return list(self._people)
 
-    def photo_count(self, name: str) -> int:
-        """How many photos of a person are kept; 0 for a stranger."""
-        return len(self._people.get(name, ()))
+    def crops(self, name: str) -> Floats:
+        """The aligned faces that are kept of a person: (photos, 112, 96) grey levels in 0..1."""
+        return np.array([grey_levels(crop) for crop in self._kept(name)])
+
+    def virtual_images(self, name: str, lights: Iterable[Light], *, gamma: float = 2.2) -> Floats:
+        """A person's first crop under each of `lights`, as (lights, 112, 96).
+
+        `gamma` is that of the photo which was enrolled.
+        """
+        crop = grey_levels(self._kept(name)[0])
+        return virtual_images(crop, lights, LANDMARKS, gamma=gamma, model=self._describer.model)
 
     @classmethod
     def load(
@@ -227,10 +237,11 @@ class Gallery:
         self._adopt(state["people"])
         self._seen = state["seen"]
 
-    def _crop(self, image: ImageLike, landmarks: LandmarksLike, channel_order: str) -> bytes:
-        frame = checked_frame(image, channel_order)
-        points = resolve_landmarks(frame, landmarks, self._describer.model, every_face=False)[0]
-        return crops.cut_crop(frame, points)
+    def _kept(self, name: str) -> tuple[bytes, ...]:
+        kept = self._people.get(checked_name(name))
+        if kept is None:
+            raise InputError(f"{name!r} is not in the gallery")
+        return kept
 
     def _adopt(self, people: People) -> None:
         for name in {**self._people, **people}:

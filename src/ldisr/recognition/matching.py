@@ -6,8 +6,6 @@ import numpy as np
 
 from ldisr import _core
 from ldisr.arrays import Floats
-from ldisr.errors import InputError
-from ldisr.geometry import ibug
 from ldisr.geometry.shapes import similarity
 from ldisr.lighting import estimate_light, shading_image
 from ldisr.model import Model
@@ -15,12 +13,12 @@ from ldisr.recognition import crops
 
 #: This many photos, the best by a rough comparison, are compared with care.
 SHORTLIST = 48
-#: A crop holds the square root of grey levels that are taken to have the usual gamma.
+#: Assumed of every photo. Another gamma only makes the estimated light harder or softer.
 _GAMMA = 2.2
+#: The least shading, as a share of the face's mean.
 _FILL = 0.05
 #: A pixel counts as this power of the light that falls on it.
 _SHADOW_POWER = 0.1
-_EDGE = 1.35
 
 
 class Describer:
@@ -28,21 +26,19 @@ class Describer:
 
     def __init__(self, model: Model) -> None:
         space = model.space
-        if space.landmark_count != ibug.COUNT:
-            raise InputError(
-                f"the model has {space.landmark_count} landmarks; a gallery needs the 68 of iBUG"
-            )
+        crops.check_scheme(model)
         self.model = model
         scale, shift = (value.item() for value in similarity(crops.LANDMARKS, space.mean_shape))
         self._placement = (abs(scale), shift.real, shift.imag)
         rows, columns = np.indices(space.shape, np.float32)
         x, y = (columns - shift.real) / abs(scale), (rows - shift.imag) / abs(scale)
         # The crop's corners show hair and background as often as skin.
-        self._oval = np.clip(4 * (_EDGE - np.hypot((x - 47.5) / 48, (y - 44) / 72)), 0, 1)
+        self._oval = np.clip(4 * (1.35 - np.hypot((x - 47.5) / 48, (y - 44) / 72)), 0, 1)
         self._face = space.trust / space.trust.sum()
         self._log_albedo = np.log(space.albedo + np.float32(1e-3))
 
     def features(self, crop: bytes) -> bytes:
+        # A crop holds square roots, which doubles its gamma.
         light = estimate_light(crops.pixels_of(crop), crops.LANDMARKS, 2 * _GAMMA, model=self.model)
         shading = np.maximum(shading_image(light, model=self.model), 0)
         log_shading = np.log(shading / (float((shading * self._face).sum()) + 1e-9) + _FILL)
@@ -58,12 +54,16 @@ def scores(probe: bytes, enrolled: tuple[bytes, ...]) -> Floats:
     rough = _core.recognition.compare(probe, enrolled, False)
     best = np.argpartition(rough, -SHORTLIST)[-SHORTLIST:]
     careful = _core.recognition.compare(probe, tuple(enrolled[i] for i in best.tolist()), True)
-    if rough.max() > careful.min() > 0:
-        rough *= careful.min() / rough.max()
+    least = max(careful.min(), 0)
+    if rough.max() > least:
+        rough *= least / rough.max()
     rough[best] = careful
     return rough
 
 
 def default_threshold(photos: int) -> float:
-    """The score that fewer than 1% of strangers reach against this many photos."""
-    return 0.19 + 0.012 * math.log(max(photos, 1))
+    """The score that fewer than 1% of strangers reach against this many photos.
+
+    Fitted, with a margin, to the most alike strangers of the training data: studio portraits.
+    """
+    return 0.197 + 0.0068 * math.log(max(photos, 1))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -56,12 +56,18 @@ def locked(path: PathLike) -> Iterator[None]:
     import filelock
 
     target = Path(os.path.realpath(path))
+    lock = target.parent / f".{target.name}.lock"
     with named_errors(path):
         # The lock would make a missing folder, and so hide a mistyped path.
         target.parent.stat()
         try:
-            with filelock.FileLock(target.parent / f".{target.name}.lock", LOCK_SECONDS):
-                yield
+            with filelock.FileLock(lock, LOCK_SECONDS):
+                try:
+                    yield
+                finally:
+                    # Safe while it is held: filelock starts again if it has won a deleted file.
+                    with suppress(OSError):
+                        lock.unlink()
         except filelock.Timeout as error:
             raise FileError(f"{path}: still locked by a writer after {LOCK_SECONDS} s") from error
 

@@ -1,0 +1,142 @@
+"""The gallery's figures: `python -m measurements.recognition DATA`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import ldisr
+from ldisr.arrays import Array
+from ldisr.geometry.directions import unit_vectors
+from measurements.lighting import yale_people
+from training.data import TrainingData
+
+FRONTAL = (0, 0)
+SUBSETS = range(1, 6)
+GALLERY_SIZES = (1, 10, 100, 1000)
+#: The London set's numbers for the photos other than the neutral frontal one, which is 03.
+LONDON_VIEWS = {"08": "smiling", "02": "turned", "04": "turned", "07": "turned", "09": "turned"}
+
+
+def off_axis(angles: tuple[int, int]) -> float:
+    return float(np.degrees(np.arccos(unit_vectors(angles)[2])))
+
+
+def subset_of(angles: tuple[int, int]) -> int:
+    return int(np.searchsorted((12, 25, 52, 77), round(off_axis(angles)))) + 1
+
+
+def shared_landmarks(data: Path) -> Array:
+    return ldisr.read_landmarks(data / "eval" / "yale-b" / "landmarks.pts")
+
+
+def means(outcomes: dict[str, list[bool]]) -> dict[str, float]:
+    return {name: float(np.mean(values)) for name, values in sorted(outcomes.items())}
+
+
+def yale_b(data: Path) -> dict[str, float]:
+    """For the open set, each half of the people is enrolled in turn."""
+    people, landmarks = list(yale_people(data)), shared_landmarks(data)
+    gallery, halves = ldisr.Gallery(), (ldisr.Gallery(), ldisr.Gallery())
+    for number, person in enumerate(people):
+        for target in (gallery, halves[number % 2]):
+            target.enroll(str(number), person.photos[FRONTAL], landmarks)
+    outcomes = defaultdict(list)
+    for number, person in enumerate(people):
+        for angles, photo in person.photos.items():
+            # A score does not depend on who else is enrolled, so one query serves every gallery.
+            ranking = gallery.identify(photo, landmarks).ranking
+            for half in halves:
+                name, score = next(entry for entry in ranking if entry[0] in half)
+                named = score >= half.threshold
+                if str(number) not in half:
+                    outcomes["open set, strangers named"].append(named)
+                elif angles != FRONTAL:
+                    outcomes["open set, named rightly"].append(named and name == str(number))
+            if angles != FRONTAL:
+                right = ranking[0][0] == str(number)
+                outcomes["yale-b"].append(right)
+                outcomes[f"yale-b, subset {subset_of(angles)}"].append(right)
+                if number < 10:
+                    first = next(int(name) for name, _ in ranking if int(name) < 10)
+                    outcomes["yale-b, people 1 to 10"].append(first == number)
+    return means(outcomes)
+
+
+def yale_a(data: Path) -> dict[str, float]:
+    """With our own landmarks. A face that is not found counts as wrong."""
+    paths, gallery = sorted((data / "eval" / "yale-a").glob("subject*")), ldisr.Gallery()
+    for path in paths:
+        if path.suffix == ".normal":
+            gallery.enroll(path.stem, ldisr.read_image(path))
+    outcomes = defaultdict(list)
+    for path in paths:
+        if path.suffix != ".normal":
+            note(outcomes, "yale-a", gallery, ldisr.read_image(path), path.stem)
+    return means(outcomes)
+
+
+def note(outcomes: dict, key: str, gallery: ldisr.Gallery, image: Array, person: str) -> None:
+    faces = ldisr.find_faces(image)
+    match = gallery.identify(image, faces) if faces else None
+    outcomes[key].append(bool(match and match.ranking[0][0] == person))
+    outcomes[f"{key}, named"].append(bool(match and match.name == person))
+
+
+def london(data: Path) -> dict[str, float]:
+    """Other expressions and poses of 102 people. These photos helped to choose the constants."""
+    paths, gallery = sorted((data / "train" / "faces" / "london").glob("*.jpg")), ldisr.Gallery()
+    views = [(path, *path.stem.split("_")) for path in paths]
+    for path, person, view in views:
+        if view == "03":
+            gallery.enroll(person, ldisr.read_image(path))
+    outcomes = defaultdict(list)
+    for path, person, view in views:
+        if view != "03" and person in gallery:
+            note(outcomes, f"london, {LONDON_VIEWS[view]}", gallery, ldisr.read_image(path), person)
+    return means(outcomes)
+
+
+def different_people(data: Path, folder: str) -> Iterator[tuple[Array, Array]]:
+    """Labelled training photos, from the last, of which no two are known to show one person."""
+    training = TrainingData(data / "train")
+    chosen = np.flatnonzero(np.char.startswith(training.labels["image"], folder))
+    for index in chosen[::-1]:
+        yield ldisr.read_image(training.photo(index)), training.labels["landmarks"][index]
+
+
+def strangers_named(data: Path, folder: str, sizes: tuple[int, ...], count: int) -> dict[str, float]:
+    """The share of `count` strangers that get a name, from galleries of each size.
+
+    Small galleries are drawn many times over, or their few people would decide the figure.
+    """
+    photos = different_people(data, folder)
+    strangers = [next(photos) for _ in range(count)]
+    enrolled = [next(photos) for _ in range(max(sizes))]
+    outcomes = defaultdict(list)
+    for size in sizes:
+        for first in range(0, max(size, min(len(enrolled), 40) // size * size), size):
+            gallery = ldisr.Gallery()
+            for number in range(first, first + size):
+                gallery.enroll(str(number), *enrolled[number])
+            outcomes[f"{folder}, strangers named, gallery of {size}"] += [
+                gallery.identify(*photo).name is not None for photo in strangers
+            ]
+    return {name: float(np.mean(values)) for name, values in outcomes.items()}
+
+
+def measure(data: Path) -> dict[str, float]:
+    return {
+        **yale_b(data),
+        **yale_a(data),
+        **london(data),
+        **strangers_named(data, "fairface-tight", GALLERY_SIZES, 1000),
+        **strangers_named(data, "congress", (1, 10, 100, 400), 477),
+    }
+
+
+if __name__ == "__main__":
+    for name, value in measure(Path(sys.argv[1])).items():
+        print(f"{name}: {value:.4f}")
