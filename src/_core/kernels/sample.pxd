@@ -234,6 +234,7 @@ cdef inline void _blend_plane(const Sampler* sampler, Py_ssize_t channel, const 
         store(values + i, _between(upper, lower, load(taps.down + i)))
         i += LANES
     if pixel_t is not float:
+        upper = splat(0)
         store_samples(values + i, upper, upper, upper, upper)
         i = 0
         while i < count:

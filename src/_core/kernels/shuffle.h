@@ -59,7 +59,7 @@ PRIMITIVE fvec choose(ivec mask, fvec yes, fvec no) {
 #endif
 }
 
-/* at_least and at_most turn NaN into the limit. lane_bits has bit i set if lane i of a mask is.
+/* at_least and at_most turn NaN into the limit. lane_bits has the sign of lane i as bit i.
  * pair_products multiplies int16 halves and adds the two products in each lane. */
 #if defined(X86)
 PRIMITIVE fvec at_least(fvec v, fvec limit) { return X86(max_ps)(v, limit); }
@@ -75,6 +75,7 @@ PRIMITIVE fvec at_most(fvec v, fvec limit) { return choose(v < limit, v, limit);
 /* For magnitudes below 2^22: the sum's last bits are the rounded value. */
 PRIMITIVE ivec rounded(fvec v) { return (ivec)(v + 12582912.0f) - 0x4b400000; }
 PRIMITIVE int lane_bits(ivec mask) {
+    mask >>= 31;
     return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
 }
 PRIMITIVE ivec low_halves(ivec v) { return ((v & 0xffff) ^ 0x8000) - 0x8000; }
