@@ -173,6 +173,14 @@ def test_estimate():
     assert row["file"] == "'=a.png" and float(row["elevation"]) == record["elevation"]
 
 
+def test_plots():
+    pytest.importorskip("matplotlib")
+    run("estimate a.png --plot light.svg")
+    assert "<svg" in Path("light.svg").read_text()
+    run("estimate in/b.png --plot plots")
+    assert read_image("plots/b.png").std() > 10
+
+
 def test_a_resumed_estimate_prints_everything():
     first, second = (run("estimate in -o lights --json -j 1") for _ in range(2))
     assert first.stdout == second.stdout and second.stderr == "2 already done\n"

@@ -67,8 +67,8 @@ def test_fuzzed_images(tmp_path, astronaut, capfd, suffix):
             assert "\n" not in str(error)
             refused += 1
     assert refused
-    # libtiff reports a corrupt compressed strip itself, and has no switch but a global one.
-    assert suffix == "tif" or capfd.readouterr().err == ""
+    # libtiff and dav1d report corrupt compressed data themselves, and Pillow offers no switch.
+    assert suffix in ("tif", "avif") or capfd.readouterr().err == ""
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

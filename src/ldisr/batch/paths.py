@@ -24,6 +24,8 @@ class Output(NamedTuple):
     #: None keeps the input's own.
     suffix: str | None = None
     tag: str = ""
+    #: The extensions that `path` may have as a file.
+    file_suffixes: tuple[str, ...] = tuple(formats.SUFFIXES)
 
     @property
     def is_file(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ldisr.arrays import Array
 from ldisr.batch.augmentation import LightRange, draw, relit_copies
 from ldisr.batch.task import Item, Record, Task
 from ldisr.files.images import read_image, read_photo, write_photo
@@ -54,17 +55,16 @@ class Estimate(Task):
     gamma: float = 2.2
 
     def run(self, item: Item) -> list[Record]:
-        image, landmarks = read_image(item.path), item.given_landmarks()
-        return [describe(estimate_light(image, landmarks, self.gamma, model=self.loaded_model()))]
+        return [self.describe(read_image(item.path), item.given_landmarks())]
 
-
-def describe(light: Light) -> Record:
-    return {
-        "azimuth": round(light.azimuth, 2),
-        "elevation": round(light.elevation, 2),
-        "ambient": round(light.ambient, 4),
-        "coefficients": [round(weight, 6) for weight in light.coefficients.tolist()],
-    }
+    def describe(self, image: Array, landmarks: Array | None) -> Record:
+        light = estimate_light(image, landmarks, self.gamma, model=self.loaded_model())
+        return {
+            "azimuth": round(light.azimuth, 2),
+            "elevation": round(light.elevation, 2),
+            "ambient": round(light.ambient, 4),
+            "coefficients": [round(weight, 6) for weight in light.coefficients.tolist()],
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,8 +16,8 @@ from ldisr.batch.runner import run_job
 from ldisr.batch.task import Result, Task
 from ldisr.cli.output import Progress, complain, print_json, tell
 from ldisr.errors import FormatError
-from ldisr.files import formats, landmarks
 from ldisr.files.atomic import named_errors
+from ldisr.files.formats import suffix_of
 
 _MAX_PATH = 1 << 15
 
@@ -104,11 +104,8 @@ def _listed_in(path: str) -> Iterator[str]:
 
 def _check_outputs(job: Job) -> None:
     """Catches a file's name given for many inputs, and a name whose format is unknown."""
-    for output in job.outputs:
-        suffix = formats.suffix_of(output.path)
-        if output.is_file and job.only_file():
-            known = formats.SUFFIXES if output.is_photo else landmarks.SUFFIXES
-            if suffix not in known:
-                raise click.UsageError(f"{output.path}: expected a folder, or {', '.join(known)}")
-        elif output.is_file and suffix in (*formats.SUFFIXES, *landmarks.SUFFIXES):
-            raise click.UsageError(f"{output.path} names a file; several inputs need a folder")
+    for path, known in ((o.path, o.file_suffixes) for o in job.outputs if o.is_file):
+        if job.only_file() and suffix_of(path) not in known:
+            raise click.UsageError(f"{path}: expected a folder, or a name in {', '.join(known)}")
+        if not job.only_file() and suffix_of(path) in known:
+            raise click.UsageError(f"{path} names a file; several inputs need a folder")

@@ -13,16 +13,30 @@ from ldisr.batch.tasks import Estimate
 from ldisr.cli import options
 from ldisr.cli.batch import Batch, print_records
 from ldisr.cli.output import Table, printable
-from ldisr.files.atomic import write_bytes
+from ldisr.files import read_image
+from ldisr.files.atomic import atomic_path, write_bytes
+from ldisr.files.formats import suffix_of
+
+_PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EstimateToFiles(Estimate):
+    """An output is the light as JSON or a plot of it, by its name."""
+
     def run(self, item: Item) -> list[Record]:
-        records = super().run(item)
+        image, landmarks = read_image(item.path), item.given_landmarks()
+        record = self.describe(image, landmarks)
         for path in item.outputs:
-            write_bytes(path, json.dumps(records[0]).encode() + b"\n")
-        return records
+            if suffix_of(path) == ".json":
+                write_bytes(path, json.dumps(record).encode() + b"\n")
+            else:
+                from ldisr.plots import plot_estimate
+
+                figure = plot_estimate(image, landmarks, self.gamma, model=self.loaded_model())
+                with atomic_path(path) as temporary:
+                    figure.savefig(temporary, format=suffix_of(path)[1:])
+        return [record]
 
 
 @click.command("estimate")
@@ -32,6 +46,9 @@ class EstimateToFiles(Estimate):
     type=options.PATH,
     help="Also save each light as JSON in this folder, so that the job can resume.",
 )
+@click.option(
+    "--plot", type=options.PATH, help="Show the light beside the face, in this file or folder."
+)
 @click.option("--csv", "as_csv", is_flag=True, help="Print a table.")
 @options.gamma
 @options.landmarks
@@ -40,6 +57,7 @@ class EstimateToFiles(Estimate):
 @options.batch
 def command(
     output: str | None,
+    plot: str | None,
     as_csv: bool,
     gamma: float,
     landmarks: str | None,
@@ -50,7 +68,12 @@ def command(
     """Estimate the light on each photo's largest face."""
     if as_csv and as_json:
         raise click.UsageError("Give one of --csv and --json.")
-    outputs = [Output(output, ".json")] if output else []
+    outputs = [Output(output, ".json", file_suffixes=(".json",))] if output else []
+    if plot:
+        from ldisr.plots import new_figure
+
+        new_figure(1, 1)  # Without matplotlib, say so once and not for every photo.
+        outputs.append(Output(plot, ".png", file_suffixes=_PLOT_SUFFIXES))
     show = print_records if as_json else partial(_print_row, Table()) if as_csv else _print_line
     Batch(**batch).run(
         EstimateToFiles(gamma=gamma, model=model), outputs, show, landmarks=landmarks

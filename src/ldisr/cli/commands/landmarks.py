@@ -87,7 +87,7 @@ def command(
 
     Without an output, prints the points as CSV.
     """
-    outputs = [Output(output, f".{format}")] if output else []
+    outputs = [Output(output, f".{format}", file_suffixes=SUFFIXES)] if output else []
     outputs += [options.checked_photo_output(draw)] if draw else []
     task = FindLandmarks(min_size=min_size, max_faces=max_faces, model=model)
     show = print_records if as_json else None if outputs else partial(_print_rows, Table())
