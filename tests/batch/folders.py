@@ -1,5 +1,6 @@
 """Folders of small portraits, and ways to watch a job that works on them."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -59,6 +60,8 @@ def start_relighting(source, output, *options):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A shell that runs the tests in the background has set Ctrl-C to be ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until(
         lambda: process.poll() is not None or (output.exists() and len(list(output.iterdir())) > 20)
