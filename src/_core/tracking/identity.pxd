@@ -94,7 +94,7 @@ cdef inline float match_margin(const Identity* identity, const AppearanceModel* 
     Strangers who sit still before one camera look more alike than those of the training set, but
     then so do one person's frames. So the steadier a face has been, the closer a match it takes.
     """
-    cdef float needed = <float>0.72 - 2 * (1 - identity.usual_likeness)
+    cdef float needed = <float>0.67 - <float>1.4 * (1 - identity.usual_likeness)
     return likeness(identity, d, model.identity_size) - max(needed, model.match_threshold)
 
 

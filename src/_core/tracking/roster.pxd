@@ -68,9 +68,9 @@ cdef inline int count_live(const Roster* roster, bint sound_only) noexcept nogil
 
 
 cdef inline Track* recall(const Roster* roster, const Models* models, const float* d,
-                          double since) noexcept nogil:
-    """Of the faces not seen `since`, the one most like `d`, if any is like enough."""
-    cdef float best = 0, score
+                          double since, float best) noexcept nogil:
+    """Of the faces not seen `since`, the one most like `d`, if any beats the margin `best`."""
+    cdef float score
     cdef Track* found = NULL
     cdef Track* track
     for track in roster.tracks[:roster.count]:
@@ -85,12 +85,13 @@ cdef inline void reunite(Roster* roster, const Models* models, double now) noexc
     """A face may come back half hidden or turned away, and be known again only some frames later.
 
     So for its first two seconds a track may still take over the id of one that was lost before.
+    As that is many tries, the match must be closer.
     """
     cdef Track* track
     cdef Track* earlier
     for track in roster.tracks[:roster.count]:
         if track.seen == now and 0 < now - track.born < 2:
-            earlier = recall(roster, models, track.identity.recent, track.born)
+            earlier = recall(roster, models, track.identity.recent, track.born, 0.04)
             if earlier:
                 track.id, track.born = earlier.id, earlier.born
                 track.memories, earlier.memories = earlier.memories, track.memories

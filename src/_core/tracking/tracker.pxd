@@ -212,7 +212,7 @@ cdef inline Status _admit(Tracker* tracker, const Image* image, Faces* faces,
         if scratch.failed or encode_face(&models.appearance, image, _points_of(faces, models, i),
                                          parameters, scratch) != OK:
             return OUT_OF_MEMORY
-        track = recall(roster, models, parameters, tracker.clock.now)
+        track = recall(roster, models, parameters, tracker.clock.now, 0)
         if not (track and track.live) and count_live(roster, False) == tracker.settings.max_faces:
             longest_unseen(roster, True).live = False
         if not track:
