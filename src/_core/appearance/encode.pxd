@@ -53,7 +53,9 @@ cdef inline Status encode_face(const AppearanceModel* model, const Image* image,
     if scratch.failed or read_texture(&model.canvas, image, points, texture, scratch) != OK:
         return OUT_OF_MEMORY
     cdef float* modes = shape + 2 * count
+    # Aligning takes no more of a shape model than this.
     cdef ShapeModel reference
+    memset(&reference, 0, sizeof(reference))
     reference.point_count, reference.mean_shape = count, model.reference_shape
     shape_in_frame(points, count, face_frame(&reference, points), shape)
     for i in range(2 * count):

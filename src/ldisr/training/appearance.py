@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial import Delaunay
 
 from ldisr.alignment import resolve_landmarks
-from ldisr.arrays import Array
 from ldisr.errors import Error, InputError, InputTypeError
 from ldisr.frames import ChannelOrder, YuvFrame, checked_frame
 from ldisr.lighting.arguments import number_within
@@ -19,6 +18,7 @@ from ldisr.training.examples import Example, make_example
 
 #: By default there are about this many copies in all, within the limits for one photo.
 _COPIES, _FEWEST, _MOST = 60_000, 4, 60
+_FEWEST_PIXELS = 32
 
 
 def train_appearance_model(
@@ -59,24 +59,25 @@ def train_appearance_model(
     if len(groups) < 2:
         raise InputError(f"got photos of {len(groups)} people; expected at least 2")
     copies = copies or int(np.clip(_COPIES // sum(map(len, groups)), _FEWEST, _MOST))
-    triangles = Delaunay(model.shape.mean_shape).simplices
-    samples = draw_samples(groups, copies, seed, triangles, model)
-    return fit_appearance(samples, model.shape, triangles)
+    return fit_appearance(draw_samples(groups, copies, seed, model), model.shape.pose_solver)
 
 
-def draw_samples(
-    groups: list[list[Example]], copies: int, seed: int, triangles: Array, model: Model
-) -> Samples:
-    canvas = make_canvas(model.shape.mean_shape, triangles, FACE_SIZE)
-    copier, rng = Copier(model, canvas), np.random.default_rng(seed)
+def draw_samples(groups: list[list[Example]], copies: int, seed: int, model: Model) -> Samples:
+    reference = model.shape.mean_shape - model.shape.mean_shape.mean(0)
+    reference /= np.ptp(reference, axis=0).mean()
+    triangles = Delaunay(reference, qhull_options="QJ").simplices
+    canvas = make_canvas(reference, triangles, FACE_SIZE)
+    if len(canvas.pixels) < _FEWEST_PIXELS:
+        raise InputError("the model's points lie nearly on a line; expected them to span a face")
+    copier, rng = Copier(model, reference, canvas), np.random.default_rng(seed)
     owners = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     photos = np.repeat(np.arange(len(owners)), copies)
-    shapes = np.empty((len(photos), *model.shape.mean_shape.shape), np.float32)
+    shapes = np.empty((len(photos), *reference.shape), np.float32)
     textures = np.empty((len(photos), len(canvas.pixels)), np.uint8)
     examples = [example for group in groups for example in group]
     for row, photo in enumerate(photos):
         shapes[row], textures[row] = copier.draw(examples[photo], rng, mirrored=row % 2 == 1)
-    return Samples(shapes, textures, photos, owners[photos])
+    return Samples(reference, triangles, shapes, textures, photos, owners[photos])
 
 
 def _examples(name: object, photos: Iterable[Any], order: str, model: Model) -> list[Example]:

@@ -23,7 +23,7 @@ _TRACKING_STAGE = 2
 
 
 class Copy(NamedTuple):
-    #: Aligned to the mean shape.
+    #: Aligned to the reference shape.
     shape: Floats
     #: The core's bytes.
     texture: Array
@@ -32,11 +32,11 @@ class Copy(NamedTuple):
 class Copier:
     """Relights, resizes, blurs and compresses a face, and fits it again as the tracker would."""
 
-    def __init__(self, model: Model, canvas: Canvas) -> None:
-        self._shape_model, self._canvas = model.shape, canvas
+    def __init__(self, model: Model, reference: Floats, canvas: Canvas) -> None:
+        self._shape_model, self._reference, self._canvas = model.shape, reference, canvas
         self._camera = Variation([], model.shape.mean_shape)
         self._relighter = random_relighter(model)
-        self._mirror = _mirror_of(model.shape.mean_shape)
+        self._mirror = _mirror_of(reference)
 
     def draw(self, example: Example, rng: Generator, mirrored: bool) -> Copy:
         """Mirrored copies put all that is one-sided, as a turn or a side light is, in the residual."""
@@ -61,7 +61,7 @@ class Copier:
         )
         if confidence >= 0.5:
             points = fitted
-        shape = _in_frame(points, self._shape_model.mean_shape)
+        shape = _in_frame(points, self._reference)
         return Copy(shape, _core.tracking.texture(self._canvas, frame, points))
 
     def _place(self, example: Example, rng: Generator, size: float) -> tuple[Floats, Floats]:
@@ -89,9 +89,9 @@ def _mirror_of(shape: Floats) -> Array | None:
     return twins if gaps[own, twins].max() < 0.1 else None
 
 
-def _in_frame(points: Floats, mean_shape: Floats) -> Floats:
-    """The points with the similarity undone that brings the mean shape onto them."""
-    a, b = similarity(mean_shape, points)
+def _in_frame(points: Floats, reference: Floats) -> Floats:
+    """The points with the similarity undone that brings `reference` onto them."""
+    a, b = similarity(reference, points)
     return as_points((as_complex(points) - b) / a).astype(np.float32)
 
 

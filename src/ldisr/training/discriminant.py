@@ -8,7 +8,6 @@ from scipy import linalg
 from ldisr.arrays import Array, Floats
 from ldisr.geometry import ibug
 from ldisr.model.appearance import TEXTURE_UNIT, TEXTURE_ZERO, AppearanceModel
-from ldisr.model.shape import ShapeModel
 
 FACE_SIZE = 38
 SHAPE_MODES, TEXTURE_MODES = 32, 288
@@ -24,15 +23,17 @@ _CHUNK = 4096
 
 
 class Samples(NamedTuple):
-    """A row a copy. `photos` and `people` number them from 0, without gaps."""
+    """A mesh, and then a row a copy. `photos` and `people` count from 0, without gaps."""
 
+    reference_shape: Floats
+    triangles: Array
     shapes: Floats
     textures: Array
     photos: Array
     people: Array
 
 
-def fit_appearance(samples: Samples, shape_model: ShapeModel, triangles: Array) -> AppearanceModel:
+def fit_appearance(samples: Samples, pose_solver: Floats) -> AppearanceModel:
     mean_shape = samples.shapes.mean(0, dtype=np.float64).astype(np.float32)
     offsets = (samples.shapes - mean_shape).reshape(len(samples.shapes), -1)
     shape_modes = _principal_modes(offsets, SHAPE_MODES)[0]
@@ -52,17 +53,17 @@ def fit_appearance(samples: Samples, shape_model: ShapeModel, triangles: Array) 
     vectors = parts @ combined_modes.T / deviations
 
     # The vectors have unit covariance, so the discriminant directions come out orthonormal.
-    within = _within_scatter(vectors, samples, shape_model)
+    within = _within_scatter(vectors, samples, pose_solver)
     directions = linalg.eigh(within)[1].T
     size = min(IDENTITY_SIZE, int(samples.people.max()), len(directions) - 1)
     identity_modes, rest = directions[:size], directions[size:]
     # The residual modes that change the picture most come first.
     residual_modes = linalg.eigh((rest * deviations**2) @ rest.T)[1].T[::-1] @ rest
     return AppearanceModel(
-        reference_shape=shape_model.mean_shape,
+        reference_shape=samples.reference_shape,
         mean_shape=mean_shape,
         shape_modes=shape_modes.reshape(len(shape_modes), -1, 2),
-        triangles=triangles,
+        triangles=samples.triangles,
         face_size=np.array([FACE_SIZE]),
         mean_texture=(mean_bytes - TEXTURE_ZERO) / TEXTURE_UNIT,
         texture_modes=texture_modes,
@@ -106,7 +107,7 @@ def _group_means(rows: Array, groups: Array) -> Array:
     return np.asarray(sums / np.bincount(groups)[:, None])
 
 
-def _within_scatter(vectors: Array, samples: Samples, shape_model: ShapeModel) -> Array:
+def _within_scatter(vectors: Array, samples: Samples, pose_solver: Floats) -> Array:
     """How one person varies, from three sources that each see only a part of it."""
     photos = _group_means(vectors, samples.photos)
     owners = np.zeros(len(photos), int)
@@ -116,15 +117,15 @@ def _within_scatter(vectors: Array, samples: Samples, shape_model: ShapeModel) -
     of_photos = photos - _group_means(photos, owners)[owners]
     scatter += _PHOTOS_WEIGHT * of_photos.T @ of_photos / max(len(photos) - owners.max() - 1, 1)
     # Most people have one photo, whose pose and expression would otherwise pass for identity.
-    causes = _pose_and_expression(samples.shapes, shape_model)
+    causes = _pose_and_expression(samples.shapes, pose_solver)
     if len(photos) > 10 * causes.shape[1]:
         explained = linalg.orth(causes - causes.mean(0)).T @ vectors
         scatter += _EXPLAINED_WEIGHT * explained.T @ explained / len(vectors)
     return np.asarray(scatter)
 
 
-def _pose_and_expression(shapes: Floats, shape_model: ShapeModel) -> Array:
-    yaw, pitch = np.einsum("p,npk->kn", shape_model.pose_solver[2], shapes).astype(np.float64)
+def _pose_and_expression(shapes: Floats, pose_solver: Floats) -> Array:
+    yaw, pitch = np.einsum("p,npk->kn", pose_solver[2], shapes).astype(np.float64)
     causes = [yaw, pitch, yaw**2, yaw**3, yaw * pitch, pitch**2]
     if shapes.shape[1] == ibug.COUNT:
         x, y = shapes[..., 0], shapes[..., 1]
