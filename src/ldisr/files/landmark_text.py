@@ -1,26 +1,15 @@
 """Landmarks as rows of numbers: `.pts` files and tables, as programs and spreadsheets save them."""
 
-import csv
 import re
-from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
 from ldisr.arrays import Array
+from ldisr.files.text import NUMBER, Row, numbers_in, rows_of
 
-#: A line's number and its cells.
-Row: TypeAlias = tuple[int, list[str]]
-
-_MAX_LINES = 200_000
-_NUMBER = re.compile(r"[+-]?(?:(?:\d++[.,]?\d*+|[.,]\d++)(?:e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
-_THOUSANDS = re.compile(r"-?\d\d?,\d{3}\.\d+")
-_DECIMAL_COMMAS = re.compile(r"[+-]?\d++(?:,\d++)?(?: ++[+-]?\d++(?:,\d++)?)+")
 #: x, x (px), x_12 or x12.
 _COORDINATE = re.compile(r"([xy])[_ ]?(\d*)(?: ?[(\[].*)?", re.IGNORECASE)
 _SHARED_LINE = re.compile(r"(?<=\d)[ \t]?(?=[{}])|(?<=\{)(?=[ \t]?[-\d])")
-#: Not NumPy's header, "# x,y", nor a spreadsheet's error, such as #N/A.
-_COMMENT = re.compile(r"#(?!\W*[xXyY][\d_]*\b|[A-Z/0]+[!?]|N/A)|```")
 _POINT_COUNT = re.compile(r"n_points\W*(\d+)", re.IGNORECASE)
 _FACE_COLUMNS = ("face", "face_id", "frame", "track")
 _POINT_COLUMNS = ("point", "index", "landmark")
@@ -32,7 +21,7 @@ def parse_pts(text: str) -> list[Array]:
     faces: list[Array] = []
     points: list[list[float]] = []
     promised, inside = None, False
-    for line, cells in _rows(_SHARED_LINE.sub("\n", text)):
+    for line, cells in rows_of(_SHARED_LINE.sub("\n", text)):
         if count := _POINT_COUNT.match(" ".join(cells)):
             promised = int(count[1])
         elif cells == ["{"] and not inside:
@@ -40,7 +29,7 @@ def parse_pts(text: str) -> list[Array]:
         elif cells == ["}"]:
             faces.append(_promised(points, promised) - 1)
             points, inside = [], False
-        elif inside or (any(map(_NUMBER.fullmatch, cells)) and "version" not in cells[0].lower()):
+        elif inside or (any(map(NUMBER.fullmatch, cells)) and "version" not in cells[0].lower()):
             points.append(_point((line, cells)))
     if inside:
         raise ValueError("ends before its closing brace")
@@ -55,7 +44,7 @@ def _promised(points: list[list[float]], count: int | None) -> Array:
 
 def parse_table(text: str) -> list[Array]:
     """A point a row or a face a row, with or without a header."""
-    rows = list(_rows(text))
+    rows = list(rows_of(text))
     for position, (line, cells) in enumerate(rows):
         axes = {found[1].lower() for cell in cells if (found := _COORDINATE.fullmatch(cell))}
         if len(axes) == 1:
@@ -63,8 +52,8 @@ def parse_table(text: str) -> list[Array]:
         if axes:
             body = [row for row in rows[position + 1 :] if row[1] != cells]
             return _named_columns(cells, body)
-        if len(cells) > 1 and all(map(_NUMBER.fullmatch, filter(None, cells))):
-            if position and any(map(_NUMBER.fullmatch, rows[position - 1][1][1:])):
+        if len(cells) > 1 and all(map(NUMBER.fullmatch, filter(None, cells))):
+            if position and any(map(NUMBER.fullmatch, rows[position - 1][1][1:])):
                 position -= 1  # A first point with a slip in it is no title.
             return _bare_columns(rows[position:])
     return []
@@ -92,7 +81,7 @@ def _named_columns(header: list[str], rows: list[Row]) -> list[Array]:
     if len(numbered) >= 6 or (-1, "x") not in columns or (-1, "y") not in columns:
         if any((number, axis) not in columns for number, _ in columns for axis in "xy"):
             raise ValueError("has x and y columns that do not pair up")
-        return [np.reshape(_numbers(row, numbered), (-1, 2)) for row in rows]
+        return [np.reshape(numbers_in(row, numbered), (-1, 2)) for row in rows]
     if points and all(cells[points[0]].isdecimal() for _, cells in rows):
         for group in groups.values():
             group.sort(key=lambda row: int(row[1][points[0]]))
@@ -101,7 +90,7 @@ def _named_columns(header: list[str], rows: list[Row]) -> list[Array]:
                     "numbers a point twice; expected a face column to tell faces apart"
                 )
     xy = [columns[-1, "x"], columns[-1, "y"]]
-    return [np.array([_numbers(row, xy) for row in group]) for group in groups.values()]
+    return [np.array([numbers_in(row, xy) for row in group]) for group in groups.values()]
 
 
 def check_one_photo(names: set[str]) -> None:
@@ -115,7 +104,7 @@ def _bare_columns(rows: list[Row]) -> list[Array]:
         if len(cells) != width:
             raise ValueError(f"line {line} has {len(cells)} values; expected {width}, as before")
     filled = [column for column in range(width) if any(cells[column] for _, cells in rows)]
-    table = np.array([_numbers(row, filled) for row in rows])
+    table = np.array([numbers_in(row, filled) for row in rows])
     if len(filled) > 2 and len(table) > 2 and np.array_equal(table[1:, 0], table[:-1, 0] + 1):
         table = table[:, 1:]  # The rows are numbered.
     if table.shape[1] in (2, 3):
@@ -125,44 +114,8 @@ def _bare_columns(rows: list[Row]) -> list[Array]:
     return list(table.reshape(len(table), -1, 2))
 
 
-def _rows(text: str) -> Iterator[Row]:
-    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
-        raise ValueError(f"has over {_MAX_LINES:,} lines; expected the landmarks of one photo")
-    for number, line in enumerate(re.split(r"\r\n?|\n", text.replace("\u2212", "-")), 1):
-        line = line.replace("\xa0", " ").strip(" \ufeff\x1a")
-        if _COMMENT.match(line):
-            continue
-        cells = [cell.strip() for cell in _cells(line.removeprefix("# "))]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield number, cells
-
-
-def _cells(line: str) -> list[str]:
-    unquoted = re.sub(r'"[^"]*"', "", line)
-    separator = next((mark for mark in "\t;|," if mark in unquoted), None)
-    if separator is None or _DECIMAL_COMMAS.fullmatch(line):
-        return line.replace('"', "").split()
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-
-
 def _point(row: Row) -> list[float]:
     line, cells = row[0], [cell for cell in row[1] if cell]
     if len(cells) not in (2, 3):
         raise ValueError(f"line {line} has {len(cells)} values; expected x and y")
-    return _numbers((line, cells), range(len(cells)))[:2]
-
-
-def _numbers(row: Row, columns: range | list[int]) -> list[float]:
-    line, cells = row
-    numbers = []
-    for cell in (cells[column] for column in columns):
-        if _THOUSANDS.fullmatch(cell):
-            cell = cell.replace(",", "")
-        if not _NUMBER.fullmatch(cell):
-            raise ValueError(f"line {line} has {cell[:30]!r}; expected a number")
-        if "," in cell and any("." in cells[column] for column in columns):
-            raise ValueError(f"line {line} has {cell[:30]!r}; expected one kind of decimal mark")
-        numbers.append(float(cell.replace(",", ".")))
-    return numbers
+    return numbers_in((line, cells), range(len(cells)))[:2]

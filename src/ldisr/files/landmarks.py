@@ -9,8 +9,8 @@ from ldisr.arrays import Array, as_array
 from ldisr.errors import FormatError, InputError
 from ldisr.files.atomic import PathLike, read_bytes, write_bytes
 from ldisr.files.formats import suffix_of
+from ldisr.files.text import MAX_FILE_BYTES, decoded
 
-MAX_FILE_BYTES = 1 << 23
 SUFFIXES = (".pts", ".ljson", ".csv", ".json", ".npy")
 
 
@@ -46,14 +46,12 @@ def read_landmarks(path: PathLike) -> Array:
 
 
 def _parse(data: bytes, suffix: str) -> list[Array]:
-    import json
-
     from ldisr.files.landmark_json import parse_json
     from ldisr.files.landmark_text import parse_pts, parse_table
 
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         return list(_parse_npy(data))
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = decoded(data)
     if "\0" in text:
         return []
     if text.lstrip().startswith(("[", "{")) and (suffix != ".pts" or ":" in text):

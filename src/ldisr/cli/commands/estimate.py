@@ -14,7 +14,7 @@ from ldisr.cli import options
 from ldisr.cli.batch import Batch, print_records
 from ldisr.cli.output import Table, printable
 from ldisr.files import read_image
-from ldisr.files.atomic import atomic_path, write_bytes
+from ldisr.files.atomic import write_bytes
 from ldisr.files.formats import suffix_of
 
 _PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
@@ -31,11 +31,10 @@ class EstimateToFiles(Estimate):
             if suffix_of(path) == ".json":
                 write_bytes(path, json.dumps(record).encode() + b"\n")
             else:
-                from ldisr.plots import plot_estimate
+                from ldisr.plots import plot_estimate, save_figure
 
                 figure = plot_estimate(image, landmarks, self.gamma, model=self.loaded_model())
-                with atomic_path(path) as temporary:
-                    figure.savefig(temporary, format=suffix_of(path)[1:])
+                save_figure(path, figure)
         return [record]
 
 
