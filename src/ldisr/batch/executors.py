@@ -9,20 +9,10 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from ldisr.errors import FileError, InputError, MissingExtraError
+from ldisr.errors import FileError, MissingExtraError
 
 _CONNECT_SECONDS = 10
 _interrupted = threading.Event()
-
-
-def worker_count(workers: int | None) -> int:
-    """None means every core that this process may use."""
-    if workers is None:
-        affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
-    if not hasattr(workers, "__index__") or workers < 1:
-        raise InputError(f"workers is {workers!r}; expected at least 1, or None for all cores")
-    return int(workers)
 
 
 class InProcess(Executor):

@@ -40,7 +40,7 @@ def relight_files(
     executor: "Executor | None" = None,
     **options: Any,
 ) -> Report:
-    """Relight files and folders into a mirrored tree. Run again, it does only what is left.
+    """Relight photos and videos into a mirrored tree. Run again, it does only what is left.
 
     Parameters
     ----------
@@ -51,7 +51,8 @@ def relight_files(
     landmarks : path, optional
         One landmark file for all photos, or a folder of them that mirrors the inputs.
     format : str, optional
-        An extension, such as "png". By default each photo keeps its format.
+        An extension, such as "png". By default each photo keeps its format. A video's, such as
+        "mkv", applies to the videos; by default they keep MP4, MOV or MKV, and else become MP4.
     workers : int, optional
         The number of processes, by default one a core; or the number that `executor` has.
     executor : concurrent.futures.Executor, optional
@@ -60,7 +61,7 @@ def relight_files(
         `source`, `strength`, `exposure` and `gamma`, as for `relight`; `quality`, as for
         `write_image`; and `model`, which is best given as a path, or it travels with every task.
     """
-    outputs = [photo_output(os.path.join(output, ""), format)]  # noqa: PTH118
+    outputs = [photo_output(os.path.join(output, ""), format, videos=True)]  # noqa: PTH118
     job = Job(Relight(light=light, **options), _listed(inputs), outputs, _path(landmarks))
     return _finish(job, workers, executor)
 

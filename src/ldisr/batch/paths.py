@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from ldisr.errors import InputError, MissingFileError
 from ldisr.files import formats, landmarks
+from ldisr.video import formats as video_formats
 
 #: A file's (device, inode), which all links to it share.
 Identity: TypeAlias = tuple[int, int]
@@ -26,6 +27,8 @@ class Output(NamedTuple):
     tag: str = ""
     #: The extensions that `path` may have as a file.
     file_suffixes: tuple[str, ...] = tuple(formats.SUFFIXES)
+    #: What `suffix` is for photos. None keeps a video's own, or else gives MP4.
+    video_suffix: str | None = None
 
     @property
     def is_file(self) -> bool:
@@ -38,21 +41,28 @@ class Output(NamedTuple):
         return self.suffix is None or self.suffix in formats.SUFFIXES
 
     def name(self, stem: str, suffix: str) -> str:
+        if suffix.lower() in video_formats.SUFFIXES:
+            own = suffix if suffix.lower() in video_formats.MUXERS else ".mp4"
+            return os.path.join(self.path, stem + self.tag + (self.video_suffix or own))
         return os.path.join(self.path, stem + self.tag + (self.suffix or suffix))
 
 
-def photo_output(path: str, format: str | None) -> Output:
-    """`format` is an extension, with or without its dot."""
+def photo_output(path: str, format: str | None, *, videos: bool = False) -> Output:
+    """`format` is an extension, with or without its dot. That of a video applies to `videos`."""
     suffix = format and "." + format.lower().removeprefix(".")
-    if suffix and suffix not in formats.SUFFIXES:
-        raise InputError(f"format is {format!r}; expected one of {', '.join(formats.SUFFIXES)}")
-    return Output(path, suffix or None)
+    known = (*formats.SUFFIXES, *(video_formats.MUXERS if videos else ()))
+    if suffix and suffix not in known:
+        raise InputError(f"format is {format!r}; expected one of {', '.join(known)}")
+    if suffix in video_formats.MUXERS:
+        return Output(path, file_suffixes=known, video_suffix=suffix)
+    return Output(path, suffix or None, file_suffixes=known)
 
 
 def split_name(name: str) -> tuple[str, str]:
-    """Only a photo's extension counts as one: `subject01.happy` is all stem."""
+    """Only a photo's or video's extension counts as one: `subject01.happy` is all stem."""
     stem, suffix = os.path.splitext(name)
-    return (stem, suffix) if suffix.lower() in formats.SUFFIXES else (name, "")
+    known = suffix.lower() in formats.SUFFIXES or suffix.lower() in video_formats.SUFFIXES
+    return (stem, suffix) if known else (name, "")
 
 
 def identity(path: str) -> Identity | None:

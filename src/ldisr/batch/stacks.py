@@ -7,6 +7,7 @@ import numpy as np
 
 from ldisr.alignment import LandmarksLike
 from ldisr.arrays import Array, as_array
+from ldisr.batch.cores import worker_count
 from ldisr.errors import Error, InputError, NoFaceError
 from ldisr.frames import ChannelOrder
 from ldisr.lighting import Light, estimate_light, relight
@@ -135,8 +136,6 @@ def each_landmarks(landmarks: Any, count: int) -> Sequence[LandmarksLike] | Arra
 def for_each_image(call: Callable[[int], T], count: int, workers: int | None) -> list[T]:
     """`call(index)` for every index, with the index in any error."""
     from concurrent.futures import ThreadPoolExecutor
-
-    from ldisr.batch.executors import worker_count
 
     def run(indices: range) -> list[T]:
         results = []

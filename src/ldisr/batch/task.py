@@ -17,6 +17,7 @@ from ldisr.files.atomic import PathLike, named_errors
 from ldisr.files.formats import is_photo
 from ldisr.lighting import Light
 from ldisr.model.model import Model, resolve_model
+from ldisr.video.relighting import OnProgress
 
 #: One finding, such as a face's light, as values that JSON can hold.
 Record: TypeAlias = dict[str, Any]
@@ -34,6 +35,9 @@ class Item(NamedTuple):
     landmarks: str | None = None
     #: A digest of all that the outputs depend on.
     key: str = ""
+    #: What a video may use of the job's cores, and whom it tells of each frame.
+    threads: int = 1
+    on_frame: OnProgress | None = None
 
     def given_landmarks(self) -> Array | None:
         return None if self.landmarks is None else read_landmarks(self.landmarks)

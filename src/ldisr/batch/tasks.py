@@ -7,9 +7,12 @@ import numpy as np
 from ldisr.arrays import Array
 from ldisr.batch.augmentation import LightRange, draw, relit_copies
 from ldisr.batch.task import Item, Record, Task
+from ldisr.errors import InputError
 from ldisr.files.images import read_image, read_photo, write_photo
 from ldisr.lighting import Light, estimate_light, relight
 from ldisr.lighting.relighting import checked_settings
+from ldisr.video import relight_video
+from ldisr.video.formats import is_video
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +30,33 @@ class Relight(Task):
         super().__post_init__()
         checked_settings(self.light, self.source, self.strength, self.exposure, self.gamma)
 
+    def accepts(self, path: str) -> bool:
+        return is_video(path) or super().accepts(path)
+
     def run(self, item: Item) -> list[Record]:
         """The one place that sends an input its way by kind. `accepts` says which kinds count."""
-        self._run_photo(item)
+        if is_video(item.path) or is_video(item.outputs[0]):
+            self._run_video(item)
+        else:
+            self._run_photo(item)
         return []
+
+    def _run_video(self, item: Item) -> None:
+        if item.landmarks:
+            raise InputError("is a photo's landmarks; the faces of a video are tracked")
+        relight_video(
+            item.path,
+            item.outputs[0],
+            self.light,
+            source=self.source,
+            strength=self.strength,
+            exposure=self.exposure,
+            gamma=self.gamma,
+            quality=self.quality,
+            workers=item.threads,
+            progress=item.on_frame,
+            model=self.loaded_model(),
+        )
 
     def _run_photo(self, item: Item) -> None:
         photo = read_photo(item.path)

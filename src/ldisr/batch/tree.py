@@ -10,16 +10,18 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
+from ldisr.batch.cores import worker_count
 from ldisr.batch.dispatch import dispatch
-from ldisr.batch.executors import InProcess, LocalProcesses, worker_count
+from ldisr.batch.executors import InProcess, LocalProcesses
 from ldisr.batch.job import MANIFEST, REPORT, Job
 from ldisr.batch.journal import Journal, open_journal
 from ldisr.batch.plan import Plan
-from ldisr.batch.task import Result
+from ldisr.batch.task import Item, Result
 from ldisr.batch.worker import run_items
 from ldisr.errors import FileError, InputError
 from ldisr.files.atomic import named_errors
 from ldisr.files.tables import CsvWriter
+from ldisr.video.relighting import OnProgress
 
 
 def run_tree(
@@ -27,6 +29,7 @@ def run_tree(
     workers: int | None,
     executor: Executor | None,
     counted: Callable[[int], object] | None,
+    on_frame: OnProgress | None,
 ) -> Iterator[Result]:
     workers, settings = worker_count(workers), job.task.digest()
     with _database_errors(), ExitStack() as stack:
@@ -39,11 +42,14 @@ def run_tree(
             journal = stack.enter_context(open_journal([output.path for output in job.outputs]))
         note_failure = stack.enter_context(_report(job, plan))
         list_outputs = stack.enter_context(_manifest(job.manifest, journal, plan))
+        steps = plan.steps(journal, settings)
         if executor is None:
-            workers = min(workers, plan.total)
+            threads, workers = max(workers // plan.total, 1), min(workers, plan.total)
+            if threads > 1 or workers == 1:
+                steps = _with(steps, threads, on_frame if workers == 1 else None)
             executor = stack.enter_context(LocalProcesses(workers) if workers > 1 else InProcess())
         work = partial(run_items, pickle.dumps(job.task), settings, journal)
-        results = dispatch(work, plan.steps(journal, settings), plan.total, executor, workers)
+        results = dispatch(work, steps, plan.total, executor, workers)
         for result in stack.enter_context(closing(results)):
             if result.error is None:
                 list_outputs(result)
@@ -52,6 +58,13 @@ def run_tree(
                 plan.discard(result.outputs)
                 note_failure(result)
                 yield result._replace(outputs=())
+
+
+def _with(
+    steps: Iterator[Item | Result], threads: int, on_frame: OnProgress | None
+) -> Iterator[Item | Result]:
+    for step in steps:
+        yield step._replace(threads=threads, on_frame=on_frame) if isinstance(step, Item) else step
 
 
 def _fill(plan: Plan, job: Job) -> None:

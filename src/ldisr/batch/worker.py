@@ -10,6 +10,7 @@ from functools import lru_cache
 from ldisr.batch.journal import Journal
 from ldisr.batch.task import Item, Result, Task, cause_of
 from ldisr.errors import FileError, InputError
+from ldisr.video import DamagedVideoError
 
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
@@ -35,7 +36,13 @@ def _unpacked(packed: bytes) -> Task:
 def _run(task: Task, journal: Journal | None, item: Item) -> Result:
     staged = tuple(journal.staged(*output) for output in enumerate(item.outputs)) if journal else ()
     try:
-        records = task.run(item._replace(outputs=staged))
+        try:
+            records = task.run(item._replace(outputs=staged))
+        except DamagedVideoError:
+            # What could be decoded is kept, without the key that would pass it off as done.
+            if journal:
+                journal.commit(item._replace(key=""), staged, [])
+            raise
         if journal:
             journal.commit(item, staged, records)
     except Exception as error:

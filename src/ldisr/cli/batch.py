@@ -66,9 +66,20 @@ class Batch:
                 executor, threads = stack.enter_context(dask_cluster(self.scheduler))
                 workers = workers or threads or None
             progress = stack.enter_context(Progress("files"))
-            results = run_job(job, workers, executor, None if self.quiet else progress.start)
+            frames = stack.enter_context(Progress("frames"))
+
+            def on_frame(done: int, total: int | None) -> None:
+                if done == 1:
+                    progress.hide()
+                    frames.done = 0
+                    frames.start(total)
+                frames.advance()
+
+            listeners = () if self.quiet else (progress.start, on_frame)
+            results = run_job(job, workers, executor, *listeners)
             shares_terminal = sys.stdout.isatty()
             for result in stack.enter_context(closing(results)):
+                frames.hide()
                 if result.error is not None:
                     progress.hide()
                     complain(f"{result.source}: {result.error}")

@@ -69,7 +69,9 @@ photo_outputs = together(
         "-o", "--output", type=PATH, required=True, help="A folder, or a file for a single input."
     ),
     click.option("--format", metavar="EXT", help="Write this format, not each input's own."),
-    click.option("--quality", type=click.IntRange(1, 100), help="Of lossy formats.  [default: 95]"),
+    click.option(
+        "--quality", type=click.IntRange(1, 100), help="Of lossy formats.  [default: 95; video 80]"
+    ),
 )
 #: What `ldisr.cli.batch.Batch` takes.
 batch = together(
@@ -86,10 +88,10 @@ batch = together(
 )
 
 
-def checked_photo_output(path: str, format: str | None = None) -> Output:
+def checked_photo_output(path: str, format: str | None = None, *, videos: bool = False) -> Output:
     """A photo's file or a folder of them, as an option has named it."""
     try:
-        output = photo_output(path, format)
+        output = photo_output(path, format, videos=videos)
     except InputError as error:
         raise click.UsageError(str(error)) from error
     named = SUFFIXES.get(suffix_of(path))

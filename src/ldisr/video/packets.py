@@ -17,6 +17,7 @@ from ldisr.video.formats import DEMUXERS, MAX_PIXELS
 
 _HEAD_BYTES = 256
 _MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_TRANSPORT_PACKET_BYTES = (188, 192, 204)
 #: Seconds by which a whole file's packets may fall short of its stated duration.
 _SLACK = 0.5
 
@@ -85,6 +86,8 @@ class Inventory:
                 head = read_bytes(self._path, sys.maxsize, head=8)
                 first_part = int.from_bytes(head[4:], "little") + 8
                 return self._ends[video.index] < video.frames and first_part != container.size
+            case "mpegts":
+                return all((container.size or 0) % size for size in _TRANSPORT_PACKET_BYTES)
             case "flv" | "asf" | "mxf":
                 end = max(t * (container.streams[i].time_base or 0) for i, t in self._ends.items())
                 return end + _SLACK < (container.duration or 0) / av.time_base

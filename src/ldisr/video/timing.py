@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -15,11 +15,15 @@ _LONGEST_STEP_BACK, _LONGEST_GAP = 0.1, 10
 _USUAL_RATE = Fraction(25)
 
 
+def _has(format: av.ContainerFormat, flag: Flags) -> bool:
+    return bool(format.flags & cast(int, flag.value))
+
+
 class Timeline:
     """Starts a broadcast's clock at zero and closes its splices, for picture and sound alike."""
 
     def __init__(self, container: InputContainer) -> None:
-        self.is_broadcast = bool(container.format.flags & Flags.ts_discont.value)
+        self.is_broadcast = _has(container.format, Flags.ts_discont)
         starts_anywhere = self.is_broadcast or container.format.name == "flv"
         self._offset = -(container.start_time or 0) / av.time_base if starts_anywhere else 0.0
         self._expected: dict[int, float] = {}
@@ -45,7 +49,7 @@ class FrameClock:
     def __init__(self, stream: av.VideoStream) -> None:
         format = stream.container.format
         # A bare stream states its rate, if at all, in the codec's own headers.
-        self._counts = bool(format.flags & Flags.no_timestamps.value)
+        self._counts = _has(format, Flags.no_timestamps)
         own_rate = stream.codec_context.framerate if self._counts else None
         self.rate = Fraction(own_rate or stream.guessed_rate or stream.average_rate or _USUAL_RATE)
         self.time_base = 1 / self.rate if self._counts else stream.time_base or 1 / self.rate

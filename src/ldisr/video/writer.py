@@ -24,6 +24,8 @@ from ldisr.video.source import Source
 #: x264's rate factor: the default, which shows no loss, and those of qualities 0 and 100.
 _CRF, _WORST_CRF, _BEST_CRF = 18, 40, 12
 _PRESET = "veryfast"
+#: The index goes first, for streaming. Tracks' offsets are kept finer than a millisecond.
+_MP4_OPTIONS = {"movflags": "+faststart", "movie_timescale": "90000"}
 _GREY = 128
 
 
@@ -34,7 +36,8 @@ class Writer:
         self, container: OutputContainer, source: Source, crf: float, workers: int
     ) -> None:
         self._container = container
-        options = {"crf": str(crf), "preset": _PRESET}
+        # With reordered frames, an MP4 of variable frame rate misstates its duration.
+        options = {"crf": str(crf), "preset": _PRESET, "bf": "0"}
         self._stream = container.add_stream("libx264", source.rate, options)
         assert isinstance(self._stream, av.VideoStream)
         self._stream.thread_type, self._stream.thread_count = "FRAME", workers
@@ -103,9 +106,9 @@ class Writer:
         width, height, full_range = self._format
         wide = frame.width * pixel_aspect / self._pixel_aspect
         scale = min(width / wide, Fraction(height, frame.height))
-        size = (max(round(side * scale / 2), 1) * 2 for side in (wide, frame.height))
+        across, down = (max(round(side * scale / 2), 1) * 2 for side in (wide, frame.height))
         scaled = self._scaler.reformat(
-            frame, *size, interpolation="BICUBIC", threads=1,
+            frame, across, down, interpolation="BICUBIC", threads=1,
             dst_color_range=ColorRange.JPEG if full_range else ColorRange.MPEG,
         )  # fmt: skip
         fitted = av.VideoFrame(width, height, "yuv420p")
@@ -135,8 +138,7 @@ def open_writer(
     if quality is not None and quality not in range(1, 101):
         raise InputError(f"quality is {quality!r}; expected a whole number from 1 to 100")
     crf = _CRF if quality is None else _WORST_CRF + (_BEST_CRF - _WORST_CRF) * quality / 100
-    # The index goes first, so that playing can start before the whole file has arrived.
-    options = {} if muxer == "matroska" else {"movflags": "+faststart"}
+    options = {} if muxer == "matroska" else _MP4_OPTIONS
     with atomic_path(path) as temporary:
         temporary.touch(exist_ok=False)
         name = f"file:{os.fspath(temporary)}"

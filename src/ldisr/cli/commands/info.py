@@ -9,7 +9,7 @@ import click
 
 import ldisr
 from ldisr import _core
-from ldisr.batch.executors import worker_count
+from ldisr.batch.cores import worker_count
 from ldisr.batch.task import load_model, model_digest
 from ldisr.cli import options
 from ldisr.cli.output import print_json, printable

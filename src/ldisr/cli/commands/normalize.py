@@ -31,7 +31,7 @@ def command(
     as_json: bool,
     **batch: Any,
 ) -> None:
-    """Even out the light on every face."""
+    """Even out the light on every face, in photos and videos."""
     task = Relight(
         light=Light.even(),
         strength=strength,
@@ -40,5 +40,5 @@ def command(
         quality=quality,
         model=model,
     )
-    outputs = [options.checked_photo_output(output, format)]
+    outputs = [options.checked_photo_output(output, format, videos=True)]
     Batch(**batch).run(task, outputs, print_records if as_json else None, landmarks=landmarks)

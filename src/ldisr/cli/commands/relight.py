@@ -12,6 +12,8 @@ from ldisr.errors import InputError, NoFaceError
 from ldisr.files import read_image
 from ldisr.lighting import Light, estimate_light
 from ldisr.model import Model
+from ldisr.video.formats import is_video
+from ldisr.video.opening_light import opening_light
 
 
 @click.command("relight")
@@ -24,7 +26,9 @@ from ldisr.model import Model
     "--ambient", type=options.Number(0, 100), help="Fill, as a share of the lamp.  [default: 0.2]"
 )
 @click.option("--soft", is_flag=True, default=None, help="A broad lamp, like a window.")
-@click.option("--like", type=options.PATH, metavar="PHOTO", help="Copy this portrait's light.")
+@click.option(
+    "--like", type=options.PATH, metavar="PHOTO", help="Copy this portrait's or clip's light."
+)
 @click.option("--nine-lights", is_flag=True, help="Mix the basis lights alone, as the paper does.")
 @options.strength
 @options.exposure
@@ -47,10 +51,10 @@ def command(
     as_json: bool,
     **rest: Any,
 ) -> None:
-    """Show every face under another light."""
+    """Show every face under another light, in photos and videos."""
     given = {name: rest.pop(name) for name in ("azimuth", "elevation", "ambient", "soft")}
     lamp = {name: value for name, value in given.items() if value is not None}
-    batch, outputs = Batch(**rest), [options.checked_photo_output(output, format)]
+    batch, outputs = Batch(**rest), [options.checked_photo_output(output, format, videos=True)]
     if like is None and not lamp.keys() & {"azimuth", "elevation"}:
         raise click.UsageError("Give a light: --azimuth and --elevation, or --like PHOTO.")
     if like is not None and lamp:
@@ -71,6 +75,8 @@ def command(
 
 def _light_of(path: str, gamma: float, model: Model) -> Light:
     try:
+        if is_video(path):
+            return opening_light(path, gamma, model)
         return estimate_light(read_image(path), gamma=gamma, model=model)
     except (InputError, NoFaceError) as error:
         raise type(error)(f"{path}: {error}") from error

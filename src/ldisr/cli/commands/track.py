@@ -1,0 +1,193 @@
+"""`ldisr track`."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TextIO
+
+import click
+
+from ldisr.batch.cores import worker_count
+from ldisr.batch.paths import identity, walk
+from ldisr.batch.task import load_model
+from ldisr.cli import options
+from ldisr.cli.output import Progress, complain
+from ldisr.cli.tracks import CsvTracks, JsonTracks
+from ldisr.errors import Error, NoFaceError
+from ldisr.files.atomic import atomic_path
+from ldisr.files.formats import format_of_name, is_photo, suffix_of
+from ldisr.recognition import Gallery
+from ldisr.tracking import Track, Tracker
+from ldisr.tracking.tracker import MAX_FACES
+from ldisr.video.formats import MUXERS, is_video
+from ldisr.video.sequence import natural_order
+from ldisr.video.source import open_source
+
+_IS_JSON = {".jsonl": True, ".ndjson": True, ".json": True, ".csv": False}
+_PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
+
+
+@click.command("track")
+@click.argument("inputs", nargs=-1, required=True, type=options.PATH, metavar="INPUT...")
+@click.option("-o", "--output", type=options.PATH, help="A .jsonl or .csv file instead of stdout.")
+@options.as_json
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table, which is the default.")
+@click.option("--draw", "--annotate", type=options.PATH, help="Write the video with its tracks.")
+@click.option("--plot", type=options.PATH, help="Plot the identity of the longest track.")
+@click.option("--gallery", type=options.PATH, metavar="FILE", help="Name the people enrolled here.")
+@click.option("--max-faces", type=click.IntRange(1, MAX_FACES), default=32, show_default=True)
+@click.option("--min-size", type=options.Number(1), help="The smallest face sought, in pixels.")
+@click.option("--fps", type=options.Number(0.001, 10_000), default=30, help="Of image sequences.")
+@options.gamma
+@options.model
+@click.option("-j", "--jobs", type=click.IntRange(1, 1024), help="Threads.  [default: one a core]")
+@click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+def command(
+    inputs: tuple[str, ...],
+    output: str | None,
+    as_json: bool,
+    as_csv: bool,
+    draw: str | None,
+    plot: str | None,
+    gallery: str | None,
+    fps: float,
+    model: str | None,
+    jobs: int | None,
+    quiet: bool,
+    **settings: Any,
+) -> None:
+    """Follow faces through videos, with a line for each face in each frame.
+
+    An INPUT is a video, a folder of videos, or a folder of images that are the frames of one.
+    Images given by name are one sequence. Both are taken in natural order: 2 before 10.
+    """
+    streams = list(_streams(inputs))
+    if (draw or plot) and len(streams) > 1:
+        raise click.UsageError(f"--draw and --plot take one video, not {len(streams)}.")
+    _check_names(output, draw, plot, read=[*inputs, *(name for name, _ in streams), gallery, model])
+    is_json = _IS_JSON[suffix_of(output)] if output else as_json
+    if (as_json and not is_json) or (as_csv and is_json):
+        raise click.UsageError("Ask for JSON or for CSV, not both.")
+    if plot:
+        from ldisr.plots import new_figure
+
+        new_figure(1, 1)  # Without matplotlib, say so before the work and not after it.
+    loaded = load_model(model)
+    people = None if gallery is None else Gallery.load(gallery, model=loaded)
+    tracker = Tracker(gallery=people, model=loaded, **settings)
+    job = _Job(tracker, fps, worker_count(jobs), draw, plot, quiet)
+    failed = False
+    with _opened(output) as stream:
+        table = JsonTracks(stream) if is_json else CsvTracks(stream, len(loaded.shape.mean_shape))
+        for name, frames in streams:
+            try:
+                job.run(frames, partial(table.write, name), shares_terminal=stream.isatty())
+            except Error as error:
+                # With nothing to show, an earlier run's output stays as it is.
+                if len(streams) == 1 and not job.frames_done:
+                    raise
+                complain(str(error))
+                failed = True
+    click.get_current_context().exit(failed)
+
+
+@dataclass
+class _Job:
+    tracker: Tracker
+    fps: float
+    workers: int
+    draw: str | None
+    plot: str | None
+    quiet: bool
+    frames_done: int = 0
+
+    def run(
+        self,
+        frames: str | list[str],
+        note: Callable[[int, float, Track], None],
+        shares_terminal: bool,
+    ) -> None:
+        self.tracker.reset()
+        histories: defaultdict[int, list[tuple[float, Track]]] = defaultdict(list)
+        with open_source(frames, self.fps, self.workers) as source:
+            with ExitStack() as stack:
+                writer = None
+                if self.draw:
+                    from ldisr.video.annotation import draw_tracks
+                    from ldisr.video.writer import open_writer
+
+                    writer = stack.enter_context(open_writer(self.draw, source, None, self.workers))
+                progress = stack.enter_context(Progress("frames"))
+                if not (self.quiet or shares_terminal):
+                    progress.start(source.frame_count)
+                for picture in source.pictures(writer.hear if writer else None):
+                    tracks = self.tracker.update(picture.pixels, picture.timestamp)
+                    for track in tracks:
+                        note(picture.index, picture.timestamp, track)
+                        if self.plot:
+                            histories[track.id].append((picture.timestamp, track))
+                    if writer:
+                        draw_tracks(writer.canvas(picture), tracks)
+                        writer.write(picture)
+                    progress.advance()
+                    self.frames_done += 1
+            if self.plot:
+                _save_plot(self.plot, max(histories.values(), key=len, default=[]))
+            source.check()
+
+
+def _save_plot(path: str, history: list[tuple[float, Track]]) -> None:
+    from ldisr.plots.identity import plot_identity
+
+    if not history:
+        raise NoFaceError(f"{path}: not written, as no face was found")
+    times, tracks = zip(*history, strict=True)
+    with atomic_path(path) as temporary:
+        plot_identity(tracks, times).savefig(temporary, format=suffix_of(path)[1:])
+
+
+def _streams(inputs: tuple[str, ...]) -> Iterator[tuple[str, str | list[str]]]:
+    """Each video or sequence, under the name that its lines carry."""
+    images = {path for path in inputs if format_of_name(path) not in (None, "gif")}
+    if images:
+        ordered = sorted(images, key=natural_order)
+        yield ordered[0], ordered
+    for path in (path for path in inputs if path not in images):
+        videos = []
+        if os.path.isdir(path):  # noqa: PTH112
+            videos = sorted((v for v, _ in walk(path, is_video, frozenset())), key=natural_order)
+        if not videos or any(map(is_photo, _entries(path))):
+            yield path, path
+        yield from zip(videos, videos, strict=True)
+
+
+def _entries(folder: str) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        yield from (entry.path for entry in entries if not entry.name.startswith("."))
+
+
+def _check_names(
+    output: str | None, draw: str | None, plot: str | None, read: list[str | None]
+) -> None:
+    taken = {identity(path) for path in read if path} - {None}
+    for path, suffixes in ((output, _IS_JSON), (draw, MUXERS), (plot, _PLOT_SUFFIXES)):
+        if path and suffix_of(path) not in suffixes:
+            raise click.UsageError(f"{path}: expected a name that ends in {', '.join(suffixes)}")
+        if path and identity(path) in taken:
+            raise click.UsageError(f"{path}: is an input; expected another name for an output")
+
+
+@contextmanager
+def _opened(path: str | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with (
+        atomic_path(path) as temporary,
+        temporary.open("x", encoding="utf-8", errors="surrogateescape", newline="") as file,
+    ):
+        yield file
