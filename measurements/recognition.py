@@ -107,7 +107,9 @@ def different_people(data: Path, folder: str) -> Iterator[tuple[Array, Array]]:
         yield ldisr.read_image(training.photo(index)), training.labels["landmarks"][index]
 
 
-def strangers_named(data: Path, folder: str, sizes: tuple[int, ...], count: int) -> dict[str, float]:
+def strangers_named(
+    data: Path, folder: str, sizes: tuple[int, ...], count: int
+) -> dict[str, float]:
     """The share of `count` strangers that get a name, from galleries of each size.
 
     Small galleries are drawn many times over, or their few people would decide the figure.

@@ -30,7 +30,8 @@ cdef inline Status cut_crop(const Image* image, const float* nodes, float scale,
     cdef float margin = 4 * scale + 2, peak = 1e-30
     cdef Plane plane
     box = Box(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
-    if reduce_region(image, box, scale, 1, &plane, scratch) != OK:
+    # Blocks alone would alias the fine texture that is compared, so a blur does the last octave.
+    if reduce_region(image, box, scale / 2, 1, &plane, scratch) != OK:
         return OUT_OF_MEMORY
     cdef float* smooth = take_floats(scratch, <size_t>plane.width * plane.height)
     cdef float* line = take_floats(scratch, plane.width + 2 * MAX_RADIUS)

@@ -4,12 +4,13 @@ Features are two bands of signed bytes, each (rows, 2, columns) for a gradient's
 one of the crop's size, then a coarse one of half that.
 """
 
-from libc.math cimport logf, sqrtf
+from libc.math cimport logf, powf, sqrtf
 from libc.stdint cimport int8_t, uint8_t
 
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport dot
 from _core.recognition.blur cimport MAX_RADIUS, blur
 from _core.recognition.crop cimport CROP_HEIGHT, CROP_PIXELS, CROP_WIDTH, enlarge
 
@@ -76,20 +77,26 @@ cdef inline Status derive_features(const uint8_t* crop, const VirtualFace* virtu
     enlarge(virtual.weights, virtual.width, virtual.height, virtual.scale, virtual.left,
             virtual.top, layers.weights, layers.line)
 
-    _band(Band(CROP_WIDTH, CROP_HEIGHT, detail=1, window=4, floor=0.012), &layers, features)
+    cdef Band fine = Band(CROP_WIDTH, CROP_HEIGHT, detail=1, window=4, floor=0.012)
+    cdef Band coarse = Band(CROP_WIDTH // 2, CROP_HEIGHT // 2, detail=1.8, window=3, floor=0.01)
+    _band(fine, &layers)
+    # Busy features, as from a sharpened or noisy photo, agree with anybody's more by chance.
+    cdef float energy = dot(layers.x, layers.x, n) + dot(layers.y, layers.y, n)
+    cdef float gain = FEATURE_UNIT * powf(max(energy / (<float>0.39 * n), 1), -0.3)
+    _store(fine, &layers, gain, features)
     _halve(layers.log_grey)
     _halve(layers.inside)
     _halve(layers.virtual)
     _halve(layers.weights)
-    _band(Band(CROP_WIDTH // 2, CROP_HEIGHT // 2, detail=1.8, window=3, floor=0.01), &layers,
-          features + FINE_SIZE)
+    _band(coarse, &layers)
+    _store(coarse, &layers, gain, features + FINE_SIZE)
     scratch.used = mark
     return OK
 
 
-cdef inline void _band(Band band, const Layers* layers, int8_t* out) noexcept nogil:
-    cdef int i, y, count = band.width * band.height
-    cdef float gain
+cdef inline void _band(Band band, const Layers* layers) noexcept nogil:
+    """Leaves the band in the layers `x` and `y`."""
+    cdef int i, count = band.width * band.height
     # `log_grey` is 0 outside the image, so the ratio of these blurs is the mean of what is inside.
     _blur(band, layers, layers.log_grey, band.detail, layers.a)
     _blur(band, layers, layers.inside, band.detail, layers.b)
@@ -104,12 +111,8 @@ cdef inline void _band(Band band, const Layers* layers, int8_t* out) noexcept no
     _remove_mean_face(band, layers)
     _damp_long_edges(band, layers)
     for i in range(count):
-        gain = FEATURE_UNIT * layers.weights[i] * layers.inside[i]
-        layers.x[i] *= gain
-        layers.y[i] *= gain
-    for y in range(band.height):
-        _to_bytes(layers.x + y * band.width, band.width, out + 2 * y * band.width)
-        _to_bytes(layers.y + y * band.width, band.width, out + (2 * y + 1) * band.width)
+        layers.x[i] *= layers.weights[i] * layers.inside[i]
+        layers.y[i] *= layers.weights[i] * layers.inside[i]
 
 
 cdef inline void _unit_gradients(Band band, const Layers* layers, float* across,
@@ -194,7 +197,14 @@ cdef inline void _halve(float* layer) noexcept nogil:
                 (block[0] + block[1]) + (block[CROP_WIDTH] + block[CROP_WIDTH + 1]))
 
 
-cdef inline void _to_bytes(const float* values, int count, int8_t* out) noexcept nogil:
+cdef inline void _store(Band band, const Layers* layers, float gain, int8_t* out) noexcept nogil:
+    cdef int y
+    for y in range(band.height):
+        _to_bytes(layers.x + y * band.width, band.width, gain, out + 2 * y * band.width)
+        _to_bytes(layers.y + y * band.width, band.width, gain, out + (2 * y + 1) * band.width)
+
+
+cdef inline void _to_bytes(const float* values, int count, float gain, int8_t* out) noexcept nogil:
     cdef int i
     for i in range(count):
-        out[i] = <int8_t>(<int>(clamp(values[i], -127, 127) + <float>128.5) - 128)
+        out[i] = <int8_t>(<int>(clamp(gain * values[i], -127, 127) + <float>128.5) - 128)

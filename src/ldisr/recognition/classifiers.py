@@ -73,7 +73,9 @@ class CorrelationClassifier:
         """Learn from (N, ...) `images` of any type of number, and a label for each."""
         stack = _checked_stack(images)
         if isinstance(labels, str) or not isinstance(labels, Iterable):
-            raise InputTypeError(f"labels is a {type(labels).__name__}; expected one for each image")
+            raise InputTypeError(
+                f"labels is a {type(labels).__name__}; expected one for each image"
+            )
         names = np.array(list(labels))
         if names.shape != (len(stack),) or not len(stack):
             raise InputError(

@@ -64,6 +64,7 @@ def scores(probe: bytes, enrolled: tuple[bytes, ...]) -> Floats:
 def default_threshold(photos: int) -> float:
     """The score that fewer than 1% of strangers reach against this many photos.
 
-    Fitted, with a margin, to the most alike strangers of the training data: studio portraits.
+    Fitted, with a margin, to the most alike strangers of the training data: studio portraits
+    that share one pose and one hard light.
     """
-    return 0.197 + 0.0068 * math.log(max(photos, 1))
+    return 0.206 + 0.006 * math.log(max(photos, 1))

@@ -1,0 +1,108 @@
+"""Crops, features and scores against their oracles, on each build of the core."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.interpolate import RBFInterpolator
+
+import ldisr
+from ldisr import _core
+from ldisr.frames import checked_frame
+from ldisr.recognition import crops
+from tests.recognition import oracles
+from tests.recognition.synthetic import POINTS, face
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+
+
+def crop_of(image, points):
+    return crops.cut_crop(image, points, "rgb", ldisr.Model.default())
+
+
+def test_a_crop_at_the_formats_own_points_is_the_photos_pixels():
+    image = face(0)
+    part = image[16:128, 32:128]
+    expected = 1 + 254 * np.sqrt(part / part.max())
+    assert abs(crops.pixels_of(crop_of(image, POINTS)) - expected).max() < 0.51
+
+
+@pytest.mark.parametrize("scale", [0.4, 1.7, 5.3])
+def test_a_crop_follows_the_spline_through_turned_and_bent_points(scale):
+    random = np.random.default_rng(0)
+    turn = np.array([[0.9, 0.436], [-0.436, 0.9]]) * scale
+    points = (crops.LANDMARKS + random.normal(0, 1.5, (68, 2))) @ turn + 90 * scale
+
+    def waves(x, y):
+        return 0.6 + 0.15 * np.sin(x / scale / 7) + 0.15 * np.cos(y / scale / 9)
+
+    y, x = np.indices((int(260 * scale),) * 2)
+    pixels = np.argwhere(np.ones(crops.SHAPE))[:, ::-1]
+    stiffness = np.repeat([0.12, 0.03], [17, 51])
+    spline = RBFInterpolator(crops.LANDMARKS / 112, points, smoothing=stiffness)
+    expected = waves(*spline(pixels / 112).T).reshape(crops.SHAPE)
+    found = crops.grey_levels(crop_of(waves(x, y).astype(np.float32), points))
+    assert abs(found - expected / expected.max()).max() < 0.012
+
+
+def test_what_lies_outside_the_image_is_zero():
+    pixels = crops.pixels_of(crop_of(face(0)[:100, 50:], POINTS - (50, 0)))
+    inside = np.zeros(crops.SHAPE, bool)
+    inside[:84, 18:] = True
+    assert np.array_equal(pixels > 0, inside)
+
+
+def test_fine_stripes_on_a_large_face_do_not_alias():
+    stripes = np.tile(np.array([90, 160], np.uint8), (620, 310))
+    assert crops.grey_levels(crop_of(stripes, POINTS * 3.8)).std() < 0.01
+
+
+@given(
+    st.integers(1, 9),
+    st.integers(1, 9),
+    st.lists(st.floats(width=32), min_size=4, max_size=4),
+    st.floats(width=32),
+)
+def test_any_points_are_safe_in_any_image(height, width, values, scale):
+    image = np.full((height, width, 3), 9, np.uint8)[::-1, ::-1]
+    points = np.resize(np.array(values, np.float32), (68, 2))
+    crop = _core.recognition.crop(checked_frame(image), crops._spline(), points, scale)
+    assert set(crop) <= {0, 255}
+
+
+def test_features_match_the_oracle():
+    crop = crop_of(face(1)[:, 45:], POINTS - (45, 0))
+    random = np.random.default_rng(1)
+    virtual = cv2.GaussianBlur(random.normal(0, 1, crops.SHAPE).astype(np.float32), (0, 0), 2)
+    weights = random.uniform(0.5, 1.2, crops.SHAPE).astype(np.float32)
+    found = oracles.bands(_core.recognition.features(crop, virtual, weights, 1, 0, 0))
+    expected = oracles.features(crops.pixels_of(crop), virtual, weights)
+    for band, truth in zip(found, expected, strict=True):
+        assert truth.std() > 10
+        assert abs(band - truth).max() < 0.55
+
+
+def test_the_virtual_face_is_enlarged_into_its_place():
+    crop, (y, x) = crop_of(face(1), POINTS), np.indices((80, 70), np.float32)
+    found = _core.recognition.features(crop, 0 * x, (x + 2 * y) / 200, 0.5, 7.25, 11)
+    y, x = np.indices(crops.SHAPE)
+    weights = (7.25 + x / 2 + 2 * (11 + y / 2)) / 200
+    expected = next(oracles.features(crops.pixels_of(crop), 0 * weights, weights))
+    assert abs(oracles.bands(found)[0] - expected).max() < 0.55
+
+
+def test_scores_match_the_oracles():
+    random = np.random.default_rng(2)
+    values = random.integers(-128, 128, 26880, np.int8)
+    probe = values.tobytes()
+    others = (probe, np.roll(values, 193).tobytes(), random.permutation(values).tobytes())
+    for careful, oracle in ((True, oracles.careful_score), (False, oracles.rough_score)):
+        expected = [oracle(probe, other) for other in others]
+        found = _core.recognition.compare(probe, others, careful)
+        assert found == pytest.approx(expected, rel=1e-4)
+
+
+def test_buffers_of_the_wrong_size_are_refused():
+    with pytest.raises(ValueError, match="wrong size"):
+        _core.recognition.compare(bytes(26880), (bytes(10),), True)
