@@ -60,10 +60,11 @@ class Clip:
     def check(self) -> None:
         """Once the pictures have been read, raise if some of the file was lost."""
         if self._inventory.is_cut_short():
-            expected = f" of about {self.frame_count:,}"
+            total = self.frame_count or 0
+            expected = f" of about {total:,}" if total > self._count else ""
             raise DamagedVideoError(
-                f"{self._path}: the file is cut short (truncated); decoded {self._count:,}"
-                f"{expected if (self.frame_count or 0) > self._count else ''} frames"
+                f"{self._path}: the file is cut short (truncated); "
+                f"decoded {self._count:,}{expected} frames"
             )
         if self._faults:
             raise DamagedVideoError(
@@ -88,6 +89,8 @@ class Clip:
                     yield packet
         except (av.FFmpegError, OSError):
             self._faults += 1
+        except IndexError:
+            return  # PyAV ends so, after the last packet, if a stream has appeared on the way.
 
     def _decoded(self, packet: av.Packet[Any] | None) -> Iterator[av.VideoFrame]:
         decoder = self._stream.codec_context

@@ -1,8 +1,10 @@
 """How strongly each tracked face is relit, as it comes and goes."""
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TypeAlias, TypeVar
 
 from ldisr.tracking import Track
@@ -15,6 +17,33 @@ Shares: TypeAlias = list[tuple[Track, float]]
 _SOUND, _GUESSES = 0.5, 4
 #: Bounds the memory of looking ahead, at any frame rate.
 _MOST_HELD = 64
+_NEAR = 0.35
+
+
+class Places:
+    """Numbers faces by their place in the frame, so that a change of id there causes no fade."""
+
+    def __init__(self) -> None:
+        self._held: dict[int, Track] = {}
+        self._numbers = itertools.count()
+
+    def renumbered(self, tracks: list[Track]) -> list[Track]:
+        staying = {track.id for track in tracks}
+        left = [track for id, track in self._held.items() if id not in staying]
+        held = {}
+        for track in tracks:
+            before = self._held.get(track.id)
+            if before is None and (before := next((t for t in left if _same(t, track)), None)):
+                left.remove(before)
+            held[track.id] = replace(track, id=before.id if before else next(self._numbers))
+        self._held = held
+        return list(held.values())
+
+
+def _same(first: Track, second: Track) -> bool:
+    """Whether two faces are in one place: their boxes differ by only a part of the width."""
+    gaps = (abs(a - b) for a, b in zip(first.box, second.box, strict=True))
+    return max(gaps) < _NEAR * first.box[2]
 
 
 class Fader:

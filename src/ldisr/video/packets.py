@@ -50,7 +50,10 @@ def open_container(path: PathLike) -> Iterator[InputContainer]:
             )
             raise FormatError(f"{path}: {cause}") from error
         with container:
-            yield container
+            try:
+                yield container
+            except av.FFmpegError as error:
+                raise FormatError(f"{path}: cannot be decoded ({error.strerror})") from error
 
 
 class Inventory:

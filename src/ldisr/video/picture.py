@@ -28,12 +28,24 @@ class Orientation(NamedTuple):
 
     def upright(self, pixels: Array) -> Array:
         """A view, turned by the nearest quarter and mirrored as a player would."""
-        if self.matrix is None:
-            return pixels
-        a, b, _, c, d = self.matrix[:5]
-        if abs(b) > abs(a):
-            pixels, a, d = pixels.swapaxes(0, 1), c, b
-        return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+        transposed, down, across = self._steps()
+        return (pixels.swapaxes(0, 1) if transposed else pixels)[::down, ::across]
+
+    def upright_copy(self, pixels: Array) -> Array:
+        """OpenCV turns packed pixels several times faster than NumPy copies their view."""
+        import cv2
+
+        transposed, down, across = self._steps()
+        pixels = cv2.transpose(pixels) if transposed else pixels
+        flip = {(-1, 1): 0, (1, -1): 1, (-1, -1): -1}.get((down, across))
+        return pixels.copy() if flip is None else cv2.flip(pixels, flip)
+
+    def _steps(self) -> tuple[bool, int, int]:
+        """Whether to transpose, and the directions in which to take rows and columns after it."""
+        a, b, _, c, d = (self.matrix or (1, 0, 0, 0, 1))[:5]
+        transposed = abs(b) > abs(a)
+        down, across = (b, c) if transposed else (d, a)
+        return transposed, -1 if down < 0 else 1, -1 if across < 0 else 1
 
     def upright_planes(self, frame: YuvFrame) -> YuvFrame:
         y, u, v = map(self.upright, frame[:3])
@@ -87,7 +99,9 @@ class Picture:
     def image(self, channel_order: str) -> Array:
         """Upright, contiguous and the caller's own."""
         converted = self.converter.reformat(self.frame, format=f"{channel_order}24", threads=1)
-        pixels = self.orientation.upright(converted.to_ndarray())
+        pixels = converted.to_ndarray()
+        if self.orientation.matrix:
+            return self.orientation.upright_copy(pixels)
         return pixels.copy() if converted is self.frame else np.ascontiguousarray(pixels)
 
 

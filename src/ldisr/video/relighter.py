@@ -11,7 +11,7 @@ from ldisr.lighting.arguments import copied_to_out, number_within
 from ldisr.lighting.relighting import checked_settings
 from ldisr.model.model import Model, resolve_model
 from ldisr.tracking import Track, Tracker
-from ldisr.video.fading import Fader, Shares, eased, faded_ahead
+from ldisr.video.fading import Fader, Places, Shares, eased, faded_ahead
 
 T = TypeVar("T")
 #: As the tracker takes it, without timestamps.
@@ -67,7 +67,8 @@ class Relighter:
         self._tracker = Tracker(
             max_faces, min_size=min_size, gamma=gamma, channel_order=channel_order, model=model
         )
-        self._fader, self._time, self._stamp = Fader(self._fade), 0.0, math.nan
+        self._fader, self._places = Fader(self._fade), Places()
+        self._time, self._stamp = 0.0, math.nan
 
     def update(
         self, frame: ImageLike, timestamp: float | None = None, out: ImageLike = None
@@ -120,7 +121,7 @@ class Relighter:
         stamp = math.nan if timestamp is None else float(timestamp)
         self._time += stamp - self._stamp if stamp > self._stamp else _FRAME_SECONDS
         self._stamp = stamp
-        return tracks
+        return self._places.renumbered(tracks)
 
     def _apply(self, frame: ImageLike, shares: Shares, out: ImageLike) -> Any:
         order = self._channel_order

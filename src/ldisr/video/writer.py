@@ -26,19 +26,17 @@ _CRF, _WORST_CRF, _BEST_CRF = 18, 40, 12
 _PRESET = "veryfast"
 #: The index goes first, for streaming. Tracks' offsets are kept finer than a millisecond.
 _MP4_OPTIONS = {"movflags": "+faststart", "movie_timescale": "90000"}
-_GREY = 128
+_GREY, _UNSPECIFIED_MATRIX = 128, 2
 
 
 class Writer:
     """Takes each picture in two steps: `canvas` gives a copy to change, and `write` encodes it."""
 
     def __init__(
-        self, container: OutputContainer, source: Source, crf: float, workers: int
+        self, container: OutputContainer, source: Source, encoding: dict[str, str], workers: int
     ) -> None:
         self._container = container
-        # With reordered frames, an MP4 of variable frame rate misstates its duration.
-        options = {"crf": str(crf), "preset": _PRESET, "bf": "0"}
-        self._stream = container.add_stream("libx264", source.rate, options)
+        self._stream = container.add_stream("libx264", source.rate, encoding)
         assert isinstance(self._stream, av.VideoStream)
         self._stream.thread_type, self._stream.thread_count = "FRAME", workers
         self._sounds = carry_sound(source.sounds, container)
@@ -63,7 +61,8 @@ class Writer:
         y = y[: frame.height, : frame.width]
         y[:], u[:], v[:] = given[:3]
         self._canvas.color_range = ColorRange.JPEG if given.full_range else frame.color_range
-        self._canvas.colorspace = frame.colorspace
+        # Grey frames come tagged with the matrix 0, which would make players take YUV for RGB.
+        self._canvas.colorspace = frame.colorspace or _UNSPECIFIED_MATRIX
         return picture.orientation.upright_planes(YuvFrame(y, u, v, given.full_range))
 
     def write(self, picture: Picture) -> None:
@@ -129,22 +128,28 @@ def _paste(inner: Array, outer: Array, left: int, top: int, around: int) -> None
     outer[top : top + inner.shape[0], left : left + inner.shape[1]] = inner
 
 
+def encoder_options(quality: int | None) -> dict[str, str]:
+    if quality is not None and quality not in range(1, 101):
+        raise InputError(f"quality is {quality!r}; expected a whole number from 1 to 100")
+    crf = _CRF if quality is None else _WORST_CRF + (_BEST_CRF - _WORST_CRF) * quality / 100
+    # With reordered frames, an MP4 of variable frame rate misstates its duration.
+    return {"crf": str(crf), "preset": _PRESET, "bf": "0"}
+
+
 @contextmanager
 def open_writer(
     path: PathLike, source: Source, quality: int | None = None, workers: int = 1
 ) -> Iterator[Writer]:
     """The file appears, whole, if the block ends without an error. It has no metadata."""
     muxer = muxer_for(path)
-    if quality is not None and quality not in range(1, 101):
-        raise InputError(f"quality is {quality!r}; expected a whole number from 1 to 100")
-    crf = _CRF if quality is None else _WORST_CRF + (_BEST_CRF - _WORST_CRF) * quality / 100
+    encoding = encoder_options(quality)
     options = {} if muxer == "matroska" else _MP4_OPTIONS
     with atomic_path(path) as temporary:
         temporary.touch(exist_ok=False)
         name = f"file:{os.fspath(temporary)}"
         container = av.open(name, "w", muxer, container_options=options)
         try:
-            writer = Writer(container, source, crf, workers)
+            writer = Writer(container, source, encoding, workers)
             yield writer
             writer.flush()
             container.close()

@@ -23,7 +23,7 @@ from ldisr.files.formats import format_of_name, is_photo, suffix_of
 from ldisr.recognition import Gallery
 from ldisr.tracking import Track, Tracker
 from ldisr.tracking.tracker import MAX_FACES
-from ldisr.video.formats import MUXERS, is_video
+from ldisr.video.formats import MUXERS, DamagedVideoError, is_video
 from ldisr.video.sequence import natural_order
 from ldisr.video.source import open_source
 
@@ -87,8 +87,8 @@ def command(
             try:
                 job.run(frames, partial(table.write, name), shares_terminal=stream.isatty())
             except Error as error:
-                # With nothing to show, an earlier run's output stays as it is.
-                if len(streams) == 1 and not job.frames_done:
+                # Unless the tracks are all there, an earlier run's output stays as it is.
+                if len(streams) == 1 and not isinstance(error, DamagedVideoError | NoFaceError):
                     raise
                 complain(str(error))
                 failed = True
@@ -103,7 +103,6 @@ class _Job:
     draw: str | None
     plot: str | None
     quiet: bool
-    frames_done: int = 0
 
     def run(
         self,
@@ -134,7 +133,6 @@ class _Job:
                         draw_tracks(writer.canvas(picture), tracks)
                         writer.write(picture)
                     progress.advance()
-                    self.frames_done += 1
             if self.plot:
                 _save_plot(self.plot, max(histories.values(), key=len, default=[]))
             source.check()
