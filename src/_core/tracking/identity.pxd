@@ -59,12 +59,12 @@ cdef inline void observe_identity(Identity* identity, const AppearanceModel* mod
     # Frames close in time say much the same, so they count by the time that they cover.
     cdef float weight = quality * min(dt, 0.2), share = dt / (dt + 0.06)
     memcpy(identity.raw, parameters, p * sizeof(float))
+    if weight > 0 and identity.correction.weight > 0:
+        identity.usual_likeness += share / 2 * (likeness(identity, parameters, p)
+                                                - identity.usual_likeness)
     if restart:
         memcpy(identity.recent, parameters, p * sizeof(float))
         start_at_rest(&identity.residual_filter, parameters + p)
-    elif weight > 0:
-        identity.usual_likeness += share / 2 * (likeness(identity, parameters, p)
-                                                - identity.usual_likeness)
     if weight > 0:
         learn(&identity.correction, parameters, weight)
         report_learnt(&identity.correction, identity.learnt)

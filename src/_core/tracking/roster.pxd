@@ -3,8 +3,9 @@
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
 
+from _core.faces.pyramid cimport Similarity
 from _core.tracking.identity cimport hand_over, match_margin
-from _core.tracking.track cimport Models, Track, free_track, is_sound, new_track
+from _core.tracking.track cimport Models, Track, distance_between, free_track, is_sound, new_track
 
 cdef enum:
     # The lost faces that are remembered, at least. The longest unseen is forgotten first.
@@ -44,7 +45,7 @@ cdef inline Track* enlist(Roster* roster, const Models* models, double now) noex
     cdef Track* track = new_track(models)
     if track:
         roster.last_id += 1
-        track.id, track.born = roster.last_id, now
+        track.id, track.born, track.usual_confidence = roster.last_id, now, 1
         roster.tracks[roster.count] = track
         roster.count += 1
     return track
@@ -59,6 +60,15 @@ cdef inline Track* longest_unseen(const Roster* roster, bint live) noexcept nogi
     return found
 
 
+cdef inline Track* last_lost(const Roster* roster) noexcept nogil:
+    cdef Track* found = NULL
+    cdef Track* track
+    for track in roster.tracks[:roster.count]:
+        if not track.live and (not found or track.seen > found.seen):
+            found = track
+    return found
+
+
 cdef inline int count_live(const Roster* roster, bint sound_only) noexcept nogil:
     cdef int count = 0
     cdef Track* track
@@ -68,14 +78,18 @@ cdef inline int count_live(const Roster* roster, bint sound_only) noexcept nogil
 
 
 cdef inline Track* recall(const Roster* roster, const Models* models, const float* d,
-                          double since, float best) noexcept nogil:
-    """Of the faces not seen `since`, the one most like `d`, if any beats the margin `best`."""
+                          Similarity frame, double since, float best) noexcept nogil:
+    """Who a face is that came `since` at `frame`: a track unseen by then, if one beats `best`."""
     cdef float score
     cdef Track* found = NULL
     cdef Track* track
     for track in roster.tracks[:roster.count]:
         if track.seen < since:
             score = match_margin(&track.identity, &models.appearance, d)
+            # A face that faded behind a hand, or into profile, comes out looking unlike itself.
+            if (track.usual_confidence < <float>0.9 and since - track.seen < 2
+                    and distance_between(track.frame, frame) < 1):
+                score += <float>0.2
             if score > best:
                 best, found = score, track
     return found
@@ -91,7 +105,7 @@ cdef inline void reunite(Roster* roster, const Models* models, double now) noexc
     cdef Track* earlier
     for track in roster.tracks[:roster.count]:
         if track.seen == now and 0 < now - track.born < 2:
-            earlier = recall(roster, models, track.identity.recent, track.born, 0.04)
+            earlier = recall(roster, models, track.identity.recent, track.frame, track.born, 0.04)
             if earlier:
                 track.id, track.born = earlier.id, earlier.born
                 track.memories, earlier.memories = earlier.memories, track.memories

@@ -2,7 +2,7 @@
 
 The usual sizes take SLICES frames: one for the large faces, and a strip of the frame each for the
 octave below, which is most of the work. The still smaller faces that `find_faces` goes on to in a
-large image take one of TILES tiles a frame.
+large image take one of TILES tiles with each strip.
 """
 
 from _core.base.image cimport Image
@@ -29,19 +29,20 @@ cdef inline Status sweep_on(Sweep* sweep, const Detector* detector, const ShapeM
     """Adds the faces of the next slice. A `min_size` of 0 is `find_faces`'s own choice."""
     cdef float size = min_size if min_size > 0 else usual_min_size(image)
     cdef float lowest = max(size / 3, <float>40)
-    cdef int part = sweep.slice, tile = sweep.tile
-    cdef Status status
-    sweep.slice, sweep.tile = (part + 1) % SLICES, (tile + 1) % TILES
+    cdef int part = sweep.slice
+    sweep.slice = (part + 1) % SLICES
     if part == 0:
-        status = find_in_region(detector, model, image, _tile(image, 0, 1, 1), 2 * size,
-                                largest_face(image), faces, scratch)
-    else:
-        status = find_in_region(detector, model, image, _tile(image, part - 1, SLICES - 1, 1), size,
-                                <float>1.9 * size, faces, scratch)
+        return find_in_region(detector, model, image, _tile(image, 0, 1, 1), 2 * size,
+                              largest_face(image), faces, scratch)
+    cdef Status status = find_in_region(detector, model, image,
+                                        _tile(image, part - 1, SLICES - 1, 1), size,
+                                        <float>1.9 * size, faces, scratch)
     if status != OK or min_size > 0 or size <= <float>1.1 * lowest:
         return status
-    return find_in_region(detector, model, image, _tile(image, tile, _TILE_COLUMNS, _TILE_ROWS),
-                          lowest, size, faces, scratch)
+    sweep.tile = (sweep.tile + 1) % TILES
+    return find_in_region(detector, model, image,
+                          _tile(image, sweep.tile, _TILE_COLUMNS, _TILE_ROWS), lowest, size, faces,
+                          scratch)
 
 
 cdef inline Status search_around(const Detector* detector, const ShapeModel* model,

@@ -1,6 +1,6 @@
 """One face through time."""
 
-from libc.math cimport cosf, fabsf
+from libc.math cimport cosf, hypotf
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
@@ -50,6 +50,9 @@ cdef struct Track:
     bint live, restart
     # Frames in a row without a sound fit, and with one that looks like someone else.
     int misses, doubts
+    # The last sound fit's place, and the mean confidence of the last few.
+    Similarity frame
+    float usual_confidence
     # By the tracker's clock: the first and the last sound fit, and the last move of the filters.
     double born, seen, moved
     Motion motion
@@ -87,6 +90,11 @@ cdef inline bint is_sound(float confidence) noexcept nogil:
     return confidence >= <float>0.5
 
 
+cdef inline float distance_between(Similarity face, Similarity other) noexcept nogil:
+    """In sizes of `face`."""
+    return hypotf(other.x - face.x, other.y - face.y) / scale_of(face)
+
+
 cdef inline Status fit_track(Track* track, const ShapeModel* model, const Image* image, double now,
                              Scratch* scratch) noexcept nogil:
     """Sets `fitted` and `confidence`: from the prediction, or else from where the face was."""
@@ -99,11 +107,10 @@ cdef inline Status fit_track(Track* track, const ShapeModel* model, const Image*
     if fit_near(model, image, 0 if track.restart else TRACKING_STAGE, track.fitted,
                 &track.confidence, scratch) != OK:
         return OUT_OF_MEMORY
-    cdef Similarity end = face_frame(model, track.fitted)
     if not is_sound(track.confidence):
         return refit_track(track, model, image, track.landmarks, scratch)
     # A search that had far to go may have stopped short.
-    if fabsf(end.x - start.x) + fabsf(end.y - start.y) > <float>0.08 * scale_of(start):
+    if distance_between(start, face_frame(model, track.fitted)) > <float>0.07:
         return refit_track(track, model, image, track.fitted, scratch)
     return OK
 
@@ -136,6 +143,9 @@ cdef inline void move_track(Track* track, const ShapeModel* model, double now,
         filter_motion(&track.motion, model, track.fitted, now - track.moved,
                       track.landmarks if smooth else track.motion.points)
     track.moved = now
+    if is_sound(track.confidence):
+        track.seen, track.frame = now, face_frame(model, track.fitted)
+        track.usual_confidence += <float>0.3 * (track.confidence - track.usual_confidence)
     track.box = bounding_box(track.landmarks, model.point_count)
     track.pose = head_pose(model.pose_solver, track.landmarks, model.point_count)
 

@@ -4,7 +4,7 @@
 a tracker, and the arrays behind its `Models` must outlive it.
 """
 
-from libc.math cimport fabsf, sqrtf
+from libc.math cimport fabsf
 from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memcpy
 
@@ -12,13 +12,15 @@ from _core.appearance.encode cimport encode_face
 from _core.base.image cimport Image
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.faces.find cimport Faces, find_faces, is_known
+from _core.faces.find cimport Faces, find_faces, is_known, usual_min_size
 from _core.faces.pyramid cimport Similarity, scale_of
 from _core.faces.search cimport face_frame
+from _core.tracking.claims cimport give_up_face, largest_free, nearest_free, points_of, take_face
 from _core.tracking.clock cimport Clock, new_clock, tick
 from _core.tracking.identity cimport is_someone_else, observe_identity
 from _core.tracking.roster cimport (
-    Roster, count_live, enlist, forget, free_roster, longest_unseen, make_roster, recall, reunite,
+    Roster, count_live, enlist, free_roster, last_lost, longest_unseen, make_roster, recall,
+    reunite,
 )
 from _core.tracking.sweep cimport Sweep, search_around, sweep_on
 from _core.tracking.track cimport (
@@ -82,7 +84,6 @@ cdef inline Status update_tracker(Tracker* tracker, const Image* image, double t
         take_floats(scratch, <size_t>capacity * 2 * tracker.models.shape.point_count),
         take_floats(scratch, capacity), <Similarity*>take(scratch, capacity * sizeof(Similarity)),
         0, capacity)
-    # A face's confidence in `faces` is 0 once a track has it.
     if (scratch.failed or _follow(tracker, image, &faces, scratch) != OK
             or _search(tracker, image, jumped, &faces, scratch) != OK
             or _confirm(tracker, image, &faces, scratch) != OK
@@ -158,11 +159,18 @@ cdef inline Status _search(Tracker* tracker, const Image* image, bint jumped, Fa
             frame = face_frame(&models.shape, track.landmarks)
             if search_around(&models.detector, &models.shape, image, frame, faces, scratch) != OK:
                 return OUT_OF_MEMORY
-            i = _nearest_free(faces, frame)
+            i = nearest_free(faces, frame)
             if i >= 0:
-                _take_face(track, models, faces, i)
+                take_face(track, models, faces, i)
     if jumped or count_live(&tracker.roster, True) == tracker.settings.max_faces:
         return OK
+    # The sweep is slow to reach a small face, so the place of one just lost is watched.
+    track = last_lost(&tracker.roster)
+    if (track and tracker.clock.now - track.seen < 3
+            and scale_of(track.frame) < usual_min_size(image)
+            and search_around(&models.detector, &models.shape, image, track.frame, faces,
+                              scratch) != OK):
+        return OUT_OF_MEMORY
     return sweep_on(&tracker.sweep, &models.detector, &models.shape, image,
                     tracker.settings.min_size, faces, scratch)
 
@@ -191,8 +199,8 @@ cdef inline Status _confirm(Tracker* tracker, const Image* image, Faces* faces,
             strange = is_someone_else(&track.identity, &models.appearance, track.parameters)
         if not track.misses:
             track.doubts = track.doubts + 1 if strange else 0
-            if strange and (track.confidence > <float>0.9 or track.doubts >= _DOUBTS):
-                _give_up_face(track, models, faces)
+            if strange and (track.confidence > <float>0.985 or track.doubts >= _DOUBTS):
+                give_up_face(track, models, faces)
                 continue
         if _observe(tracker, track, image, not (strange or track.misses), scratch) != OK:
             return OUT_OF_MEMORY
@@ -207,25 +215,25 @@ cdef inline Status _admit(Tracker* tracker, const Image* image, Faces* faces,
     cdef int size = models.appearance.identity_size + models.appearance.residual_size
     cdef float* parameters = take_floats(scratch, size)
     cdef Track* track
-    cdef int i = _largest_free(faces)
+    cdef int i = largest_free(faces)
     while i >= 0 and count_live(roster, True) < tracker.settings.max_faces:
-        if scratch.failed or encode_face(&models.appearance, image, _points_of(faces, models, i),
+        if scratch.failed or encode_face(&models.appearance, image, points_of(faces, models, i),
                                          parameters, scratch) != OK:
             return OUT_OF_MEMORY
-        track = recall(roster, models, parameters, tracker.clock.now, 0)
+        track = recall(roster, models, parameters, faces.frames[i], tracker.clock.now, 0)
         if not (track and track.live) and count_live(roster, False) == tracker.settings.max_faces:
             longest_unseen(roster, True).live = False
         if not track:
             track = enlist(roster, models, tracker.clock.now)
         if not track:
             return OUT_OF_MEMORY
-        _take_face(track, models, faces, i)
+        take_face(track, models, faces, i)
         memcpy(track.parameters, parameters, size * sizeof(float))
         track.live, track.restart, track.misses, track.doubts = True, True, 0, 0
         if _observe(tracker, track, image, True, scratch) != OK:
             track.live = False
             return OUT_OF_MEMORY
-        i = _largest_free(faces)
+        i = largest_free(faces)
     return OK
 
 
@@ -238,52 +246,11 @@ cdef inline Status _observe(Tracker* tracker, Track* track, const Image* image, 
     observe_identity(&track.identity, &models.appearance, track.parameters, clock.dt,
                      quality_of(track, models.shape.point_count, image) if trusted else 0,
                      track.restart and trusted)
-    if is_sound(track.confidence):
-        track.seen = clock.now
     if trusted and light_track(track, &models.space, image, tracker.settings.gamma, clock.dt,
                                tracker.settings.smooth, scratch) != OK:
         return OUT_OF_MEMORY
     track.restart = False
     return OK
-
-
-cdef inline float* _points_of(const Faces* faces, const Models* models, int i) noexcept nogil:
-    return faces.points + <Py_ssize_t>i * 2 * models.shape.point_count
-
-
-cdef inline void _take_face(Track* track, const Models* models, Faces* faces, int i) noexcept nogil:
-    memcpy(track.fitted, _points_of(faces, models, i), 2 * models.shape.point_count * sizeof(float))
-    track.confidence, faces.confidences[i] = faces.confidences[i], 0
-
-
-cdef inline void _give_up_face(Track* track, const Models* models, Faces* faces) noexcept nogil:
-    track.live = False
-    if faces.count < faces.capacity:
-        memcpy(_points_of(faces, models, faces.count), track.fitted,
-               2 * models.shape.point_count * sizeof(float))
-        faces.frames[faces.count] = face_frame(&models.shape, track.fitted)
-        faces.confidences[faces.count] = track.confidence
-        faces.count += 1
-
-
-cdef inline int _largest_free(const Faces* faces) noexcept nogil:
-    cdef int found = -1, i
-    for i in range(faces.count):
-        if faces.confidences[i] and (found < 0
-                                     or scale_of(faces.frames[i]) > scale_of(faces.frames[found])):
-            found = i
-    return found
-
-
-cdef inline int _nearest_free(const Faces* faces, Similarity frame) noexcept nogil:
-    """Among those within a face's size of `frame`, or else -1."""
-    cdef float least = scale_of(frame), x, y
-    cdef int found = -1, i
-    for i in range(faces.count):
-        x, y = faces.frames[i].x - frame.x, faces.frames[i].y - frame.y
-        if faces.confidences[i] and sqrtf(x * x + y * y) < least:
-            least, found = sqrtf(x * x + y * y), i
-    return found
 
 
 cdef inline bint _is_in_view(Similarity frame, const Image* image) noexcept nogil:

@@ -3,13 +3,11 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from ldisr.arrays import Floats
 from ldisr.frames import Frame
+from ldisr.recognition import Gallery
 
-if TYPE_CHECKING:
-    from ldisr.recognition import Gallery
 
 #: Seconds between a track's questions: this many times their number so far, up to the longest.
 _INTERVAL, _LONGEST_INTERVAL = 0.05, 0.5
@@ -29,6 +27,9 @@ class Ballot:
     count: int = 0
     due: float = 0.0
 
+    def clear(self) -> None:
+        self.name, self.votes, self.count, self.due = None, {}, 0, 0.0
+
     def cast(self, name: str | None, weight: float, now: float) -> None:
         votes = {key: vote * _FADE for key, vote in self.votes.items() if vote > _LEAST}
         votes[name] = votes.get(name, 0) + weight * (_UNKNOWN_WEIGHT if name is None else 1)
@@ -42,7 +43,7 @@ class Ballot:
 class Namer:
     """Asks about one face a frame at most, so that frame times stay even."""
 
-    def __init__(self, gallery: "Gallery", capacity: int) -> None:
+    def __init__(self, gallery: Gallery, capacity: int) -> None:
         self._gallery, self._capacity = gallery, capacity
         self._ballots: OrderedDict[int, Ballot] = OrderedDict()
 
@@ -51,6 +52,9 @@ class Namer:
     ) -> list[str | None]:
         """The name of each face, which is given as its id, landmarks and confidence."""
         ballots = [self._ballot(number) for number, _, _ in faces]
+        for ballot in ballots:
+            if ballot.name is not None and not self._gallery.photo_count(ballot.name):
+                ballot.clear()
         waiting = [
             (ballot, points, confidence)
             for ballot, (_, points, confidence) in zip(ballots, faces, strict=True)

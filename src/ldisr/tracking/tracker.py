@@ -3,7 +3,7 @@
 import math
 import operator
 import threading
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from ldisr import _core
 from ldisr.alignment import Pose
@@ -13,11 +13,10 @@ from ldisr.frames import MAX_SIDE, ChannelOrder, ImageLike, checked_frame
 from ldisr.lighting.arguments import checked_gamma, number_within
 from ldisr.lighting.light import light_of_estimate
 from ldisr.model.model import Model, resolve_model
+from ldisr.recognition import Gallery
 from ldisr.tracking.naming import Namer
 from ldisr.tracking.track import Track
 
-if TYPE_CHECKING:
-    from ldisr.recognition import Gallery
 
 #: The core's MAX_TRACKS and REMEMBERED.
 MAX_FACES, REMEMBERED = 1024, 64
@@ -56,7 +55,7 @@ class Tracker:
     def __init__(
         self,
         max_faces: int = 1,
-        gallery: "Gallery | None" = None,
+        gallery: Gallery | None = None,
         *,
         min_size: float | None = None,
         gamma: float = 2.2,
@@ -70,7 +69,7 @@ class Tracker:
             raise InputTypeError(f"max_faces is {max_faces!r}; expected an integer") from None
         if not 1 <= max_faces <= MAX_FACES:
             raise InputError(f"max_faces is {max_faces}; expected 1 to {MAX_FACES}")
-        if gallery is not None and not hasattr(gallery, "identify"):
+        if gallery is not None and not isinstance(gallery, Gallery):
             raise InputTypeError(f"gallery is a {type(gallery).__name__}; expected a Gallery")
         if min_size is not None:
             min_size = number_within(min_size, "min_size", SMALLEST_FACE, MAX_SIDE)

@@ -13,7 +13,7 @@ FACE_SIZE = 38
 SHAPE_MODES, TEXTURE_MODES = 32, 288
 IDENTITY_SIZE, RESIDUAL_SIZE = 96, 192
 #: The shape's share of the variance that enters the third PCA.
-_SHAPE_SHARE = 0.3
+_SHAPE_SHARE = 0.1
 #: The weights in the within-person scatter, beside 1 for the copies of one photo: of the
 #: differences between a person's photos, and of what pose and expression explain across people.
 _PHOTOS_WEIGHT, _EXPLAINED_WEIGHT = 1.0, 2.0
