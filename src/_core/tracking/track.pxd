@@ -25,6 +25,7 @@ from _core.tracking.identity cimport Identity, make_identity
 from _core.tracking.motion cimport (
     Motion, filter_motion, make_motion, predict_points, start_motion,
 )
+from _core.tracking.scene cimport Scene
 
 cdef struct Models:
     # All four are of one point scheme.
@@ -48,7 +49,10 @@ cdef struct Track:
     float* parameters
     # Whether the face is followed or only remembered, and whether its filters start afresh.
     bint live, restart
-    # Frames in a row without a sound fit, and with one that looks like someone else.
+    # Whether the picture has jumped since the face was last recognised.
+    bint cut
+    Scene scene
+    # Frames in a row without a sound fit, and the evidence that the face is someone else's.
     int misses, doubts
     # The last sound fit's place, and the mean confidence of the last few.
     Similarity frame

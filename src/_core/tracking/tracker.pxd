@@ -22,6 +22,7 @@ from _core.tracking.roster cimport (
     Roster, count_live, enlist, free_roster, last_lost, longest_unseen, make_roster, recall,
     reunite,
 )
+from _core.tracking.scene cimport notice_cut, remember_scene
 from _core.tracking.sweep cimport Sweep, search_around, sweep_on
 from _core.tracking.track cimport (
     Models, Track, fit_track, is_sound, light_track, move_track, quality_of, refit_track,
@@ -31,8 +32,8 @@ cdef enum:
     MAX_TRACKS = 1024
     # A face is dropped on the frame after this many without a sound fit.
     _MISSES = 4
-    # A doubtful fit must look like someone else for this many frames to be taken for a cut.
-    _DOUBTS = 4
+    # Sure fits of a stranger after which a track ends, even in an unbroken picture.
+    _DOUBTS = 12
     # Room for the faces that a search finds, of which the largest are followed.
     _SPARE_FACES = 256
 
@@ -85,13 +86,16 @@ cdef inline Status update_tracker(Tracker* tracker, const Image* image, double t
         take_floats(scratch, capacity), <Similarity*>take(scratch, capacity * sizeof(Similarity)),
         0, capacity)
     if (scratch.failed or _follow(tracker, image, &faces, scratch) != OK
-            or _search(tracker, image, jumped, &faces, scratch) != OK
-            or _confirm(tracker, image, &faces, scratch) != OK
-            or _admit(tracker, image, &faces, scratch) != OK):
+            or _search(tracker, image, jumped, &faces, scratch) != OK):
+        return OUT_OF_MEMORY
+    cdef Track* track
+    for track in tracker.roster.tracks[:tracker.roster.count]:
+        if track.live and _confirm(tracker, track, image, &faces, scratch) != OK:
+            return OUT_OF_MEMORY
+    if _admit(tracker, image, &faces, scratch) != OK:
         return OUT_OF_MEMORY
     scratch.used = mark
     reunite(&tracker.roster, &tracker.models, tracker.clock.now)
-    cdef Track* track
     for track in tracker.roster.tracks[:tracker.roster.count]:
         if track.live and track.moved == tracker.clock.now:
             tracker.visible[tracker.count] = track
@@ -175,36 +179,42 @@ cdef inline Status _search(Tracker* tracker, const Image* image, bint jumped, Fa
                     tracker.settings.min_size, faces, scratch)
 
 
-cdef inline Status _confirm(Tracker* tracker, const Image* image, Faces* faces,
+cdef inline Status _confirm(Tracker* tracker, Track* track, const Image* image, Faces* faces,
                             Scratch* scratch) noexcept nogil:
-    """Move each live track to its fit, unless it is lost or now shows someone else."""
+    """Move a live track to its fit, unless it is lost or now shows someone else."""
     cdef Models* models = &tracker.models
-    cdef Track* track
-    cdef bint strange
-    for track in tracker.roster.tracks[:tracker.roster.count]:
-        if not track.live:
-            continue
-        track.misses = 0 if is_sound(track.confidence) else track.misses + 1
-        track.live = track.misses <= _MISSES
-        if not track.live or track.confidence < <float>0.05:
-            continue
-        if encode_face(&models.appearance, image, track.fitted, track.parameters, scratch) != OK:
+    cdef bint strange = True
+    track.misses = 0 if is_sound(track.confidence) else track.misses + 1
+    track.live = track.misses <= _MISSES
+    track.cut |= track.restart
+    if notice_cut(&track.scene, image, &track.cut, scratch) != OK:
+        return OUT_OF_MEMORY
+    if not track.live or track.confidence < <float>0.05:
+        return OK
+    if encode_face(&models.appearance, image, track.fitted, track.parameters, scratch) != OK:
+        return OUT_OF_MEMORY
+    if not track.misses:
+        if is_someone_else(&track.identity, &models.appearance, track.parameters) and (
+                refit_track(track, &models.shape, image, track.fitted, scratch) != OK
+                or encode_face(&models.appearance, image, track.fitted, track.parameters,
+                               scratch) != OK):
             return OUT_OF_MEMORY
         strange = is_someone_else(&track.identity, &models.appearance, track.parameters)
-        if strange and not track.misses:
-            if (refit_track(track, &models.shape, image, track.fitted, scratch) != OK
-                    or encode_face(&models.appearance, image, track.fitted, track.parameters,
-                                   scratch) != OK):
-                return OUT_OF_MEMORY
-            strange = is_someone_else(&track.identity, &models.appearance, track.parameters)
-        if not track.misses:
-            track.doubts = track.doubts + 1 if strange else 0
-            if strange and (track.confidence > <float>0.985 or track.doubts >= _DOUBTS):
-                give_up_face(track, models, faces)
-                continue
-        if _observe(tracker, track, image, not (strange or track.misses), scratch) != OK:
-            return OUT_OF_MEMORY
-    return OK
+        if _has_changed_hands(track, strange):
+            give_up_face(track, models, faces)
+            return OK
+    return _observe(tracker, track, image, not strange, scratch)
+
+
+cdef inline bint _has_changed_hands(Track* track, bint strange) noexcept nogil:
+    """After a cut one sure fit of a stranger settles it. Without one, a hand is more likely."""
+    if not strange:
+        track.doubts, track.cut = 0, False
+    elif track.cut:
+        track.doubts += _DOUBTS if track.confidence > <float>0.95 else _DOUBTS // 3
+    else:
+        track.doubts += track.confidence > <float>0.985
+    return track.doubts >= _DOUBTS
 
 
 cdef inline Status _admit(Tracker* tracker, const Image* image, Faces* faces,
@@ -229,7 +239,7 @@ cdef inline Status _admit(Tracker* tracker, const Image* image, Faces* faces,
             return OUT_OF_MEMORY
         take_face(track, models, faces, i)
         memcpy(track.parameters, parameters, size * sizeof(float))
-        track.live, track.restart, track.misses, track.doubts = True, True, 0, 0
+        track.live, track.restart, track.cut, track.misses, track.doubts = True, True, False, 0, 0
         if _observe(tracker, track, image, True, scratch) != OK:
             track.live = False
             return OUT_OF_MEMORY
@@ -239,18 +249,18 @@ cdef inline Status _admit(Tracker* tracker, const Image* image, Faces* faces,
 
 cdef inline Status _observe(Tracker* tracker, Track* track, const Image* image, bint trusted,
                             Scratch* scratch) noexcept nogil:
-    """Run the filters on this frame's fit. Only a `trusted` one moves the identity and the light."""
+    """Run the filters on this frame's fit. Only a `trusted` one moves the identity."""
     cdef Models* models = &tracker.models
     cdef Clock* clock = &tracker.clock
     move_track(track, &models.shape, clock.now, tracker.settings.smooth)
     observe_identity(&track.identity, &models.appearance, track.parameters, clock.dt,
                      quality_of(track, models.shape.point_count, image) if trusted else 0,
                      track.restart and trusted)
-    if trusted and light_track(track, &models.space, image, tracker.settings.gamma, clock.dt,
-                               tracker.settings.smooth, scratch) != OK:
+    if not track.misses and light_track(track, &models.space, image, tracker.settings.gamma,
+                                        clock.dt, tracker.settings.smooth, scratch) != OK:
         return OUT_OF_MEMORY
     track.restart = False
-    return OK
+    return remember_scene(&track.scene, image, track.frame, scratch)
 
 
 cdef inline bint _is_in_view(Similarity frame, const Image* image) noexcept nogil:

@@ -1,0 +1,69 @@
+"""A thumbnail of the picture around a face, to tell a cut from a hand, a turn or a poor fit."""
+
+from libc.math cimport sqrtf
+
+from _core.base.image cimport Image
+from _core.base.plane cimport Box, Plane, reduce_region
+from _core.base.scalar cimport clamp
+from _core.base.scratch cimport Scratch
+from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport dot
+from _core.faces.pyramid cimport Similarity, scale_of
+
+cdef enum:
+    _SIDE = 12
+    # Samples along a cell's side. They are spread out, so a large face costs no more.
+    _SAMPLES = 3
+
+cdef struct Scene:
+    # The cells less their mean, at unit length; and the face that they lie around.
+    float[_SIDE * _SIDE] cells
+    Similarity frame
+    # One less the correlation of successive thumbnails, as it has lately been.
+    float usual_change
+
+
+cdef inline Status remember_scene(Scene* scene, const Image* image, Similarity frame,
+                                  Scratch* scratch) noexcept nogil:
+    scene.frame = frame
+    return _read_cells(image, frame, scene.cells, scratch)
+
+
+cdef inline Status notice_cut(Scene* scene, const Image* image, bint* cut,
+                              Scratch* scratch) noexcept nogil:
+    """Sets `cut` if the remembered place has changed far more than it usually does."""
+    cdef float[_SIDE * _SIDE] cells
+    if _read_cells(image, scene.frame, cells, scratch) != OK:
+        return OUT_OF_MEMORY
+    cdef float change = 1 - dot(cells, scene.cells, _SIDE * _SIDE)
+    cdef float limit = min(<float>0.05 + 3 * scene.usual_change, <float>0.4)
+    cut[0] |= change > limit
+    scene.usual_change += <float>0.25 * (min(change, limit) - scene.usual_change)
+    return OK
+
+
+cdef inline Status _read_cells(const Image* image, Similarity frame, float* cells,
+                               Scratch* scratch) noexcept nogil:
+    cdef int span = _SIDE * _SAMPLES, mark = scratch.used, i
+    cdef int step = <int>clamp(<float>1.6 * scale_of(frame) / span + <float>0.5, 1, 1e4)
+    cdef Image sparse = image[0]
+    sparse.width, sparse.height = (image.width - 1) // step + 1, (image.height - 1) // step + 1
+    sparse.pixel_stride, sparse.row_stride = step * image.pixel_stride, step * image.row_stride
+    if image.channels >= 3:
+        sparse.data, sparse.channels = image.data + image.channel_stride, 1
+    cdef Plane plane
+    if reduce_region(&sparse, Box(frame.x / step - span / 2, frame.y / step - span / 2, span, span),
+                     _SAMPLES, 1, &plane, scratch) != OK:
+        return OUT_OF_MEMORY
+    cdef float mean = 0
+    for i in range(_SIDE * _SIDE):
+        cells[i] = plane.data[min(i // _SIDE, plane.height - 1) * plane.width
+                              + min(i % _SIDE, plane.width - 1)]
+        mean += cells[i] / (_SIDE * _SIDE)
+    for i in range(_SIDE * _SIDE):
+        cells[i] -= mean
+    cdef float scale = 1 / sqrtf(dot(cells, cells, _SIDE * _SIDE) + <float>1e-8)
+    for i in range(_SIDE * _SIDE):
+        cells[i] *= scale
+    scratch.used = mark
+    return OK
