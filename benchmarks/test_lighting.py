@@ -32,21 +32,34 @@ def fresh(points):
     return itertools.cycle((points + noise).astype(np.float32))
 
 
+def frames_like(frame, faces):
+    """One frame, again and again. Relighting wears it, so every fourth time it is renewed."""
+    points, canvas = faces.reshape(-1, 2), frame.copy()
+    size = np.ptp(faces, axis=-2).mean()
+    left, top = np.maximum(points.min(0) - (0.3 * size, 0.7 * size), 0).astype(int)
+    right, bottom = (points.max(0) + (0.3 * size, 0.6 * size)).astype(int)
+    while True:
+        canvas[top:bottom, left:right] = frame[top:bottom, left:right]
+        yield from [canvas] * 4
+
+
 def relighting_calls(frame, faces, **options):
-    """Ours and the peer's. The lights alternate, so frames relit in place stay as bright."""
-    peer, ours, theirs = PlainRelighter(ldisr.Model.default().space), frame.copy(), frame.copy()
+    """Ours and the peer's, each in place, under one light after another."""
+    peer = PlainRelighter(ldisr.Model.default().space)
+    ours, theirs = frames_like(frame, faces), frames_like(frame, faces)
     lights = itertools.cycle(LIGHTS)
     targets = itertools.cycle([light.coefficients for light in LIGHTS])
     faces = fresh(faces) if faces.ndim == 2 else itertools.repeat(faces)
 
     def our_call():
-        return ldisr.relight(ours, next(lights), next(faces), out=ours, **options)
+        image = next(ours)
+        return ldisr.relight(image, next(lights), next(faces), out=image, **options)
 
     def peer_call():
-        target = next(targets)
+        image, target = next(theirs), next(targets)
         for points in next(faces).reshape(-1, 68, 2):
-            peer.relight(theirs, target, points)
-        return theirs
+            peer.relight(image, target, points)
+        return image
 
     return our_call, peer_call
 

@@ -48,3 +48,11 @@ cdef inline float quick_exp2(float value) noexcept nogil:
     power.bits = whole * 0x800000
     return power.value * (1 + t * (<float>0.6931210 + t * (<float>0.2402235 + t * (
         <float>0.0559220 + t * <float>0.0096664))))
+
+
+cdef inline float shoulder(float gain, float value, float knee, float ceiling) noexcept nogil:
+    """A gain above 1, lowered so that `value` bends from `knee` on and never passes `ceiling`."""
+    cdef float room = ceiling - knee, lift = larger(gain - 1, 0)
+    value = clamp(value, 1e-3, ceiling)
+    cdef float over = larger(gain * value - knee, 0), excess = lift * ceiling
+    return gain - over * over * excess / (value * (room * (room + excess) + over * excess))

@@ -6,7 +6,7 @@ from _core.base.image cimport Image, float_image
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.kernels.warp cimport from_reference
-from _core.lighting.curves cimport larger, quick_exp2, quick_log2, smaller, smoothstep
+from _core.lighting.curves cimport larger, quick_exp2, quick_log2, shoulder, smaller, smoothstep
 from _core.lighting.grid cimport Grid
 from _core.lighting.matte cimport matte_head
 from _core.lighting.ratio_image cimport Settings
@@ -19,7 +19,7 @@ cdef inline Status cell_gains(const Space* space, const Image* image, const Head
                               Settings settings, float* gains, Scratch* scratch) noexcept nogil:
     """The two reference images are those of `log_ratio`. Off the head, a gain is exactly 1."""
     cdef int mark = scratch.used
-    cdef Py_ssize_t size = grid.width * grid.height
+    cdef Py_ssize_t size = grid.width * grid.height, i
     cdef float* stops = take_floats(scratch, 4 * size)
     if scratch.failed:
         return OUT_OF_MEMORY
@@ -31,24 +31,34 @@ cdef inline Status cell_gains(const Space* space, const Image* image, const Head
     _open_at_border(image, grid, matte, to_background)
     if matte_head(grid, head.size, skin, settings.gamma, matte, to_background, scratch) != OK:
         return OUT_OF_MEMORY
-    _spare_the_lit(grid, expected, settings, stops)
+    cdef float* peaks = to_background
+    _brightest(grid.red, grid.green, grid.blue, size, peaks)
+    _spare_the_lit(peaks, expected, size, settings, stops)
     _smooth(stops, grid.width, grid.height, gains)
     _matted(stops, matte, grid.width, grid.height, gains)
+    # Bending bright skin away from white a cell at a time leaves the pores their contrast, where
+    # bending each pixel would make it look like plastic.
+    for i in range(size):
+        gains[i] = shoulder(gains[i], peaks[i], 0.68, 0.94)
     scratch.used = mark
     return OK
 
 
-cdef inline void _spare_the_lit(const Grid* grid, const float* expected, Settings settings,
-                                float* stops) noexcept nogil:
+cdef inline void _brightest(const float* red, const float* green, const float* blue,
+                            Py_ssize_t size, float* peaks) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        peaks[i] = larger(larger(red[i], green[i]), blue[i])
+
+
+cdef inline void _spare_the_lit(const float* peaks, const float* expected, Py_ssize_t size,
+                                Settings settings, float* stops) noexcept nogil:
     """Where the photo is brighter than the source light explains, there is no shadow to lift."""
-    cdef const float* red = grid.red
-    cdef const float* green = grid.green
-    cdef const float* blue = grid.blue
     cdef float share = <float>0.8 * settings.strength, margin = <float>0.5 / settings.gamma, excess
     cdef float exposure = settings.strength * larger(settings.exposure, 0) / settings.gamma
     cdef Py_ssize_t i
-    for i in range(grid.width * grid.height):
-        excess = quick_log2(larger(larger(red[i], green[i]), blue[i]) + <float>1e-4) - expected[i]
+    for i in range(size):
+        excess = quick_log2(peaks[i] + <float>1e-4) - expected[i]
         stops[i] -= larger(smaller(share * (excess - margin), stops[i] - exposure), 0)
 
 

@@ -13,8 +13,8 @@ from _core.base.plane cimport Box
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.shuffle cimport quad, quad_of_floats, quad_to_floats, splat_quad
 from _core.lighting.curves cimport larger, smaller
-from _core.lighting.lanes cimport add4, colour4, load4, scale4, store4
 
 cdef enum:
     MAX_CELLS_ACROSS = 640
@@ -22,6 +22,8 @@ cdef enum:
 cdef struct Grid:
     # Cell (i, j) is centred on the image's point (x + i · cell, y + j · cell).
     float x, y, cell
+    # The rows of pixels that a cell averages, around its centre: all of them unless lowered.
+    float rows
     int width, height
     # (height, width) encoded values in 0..1. For a grey image all three are the same array.
     float* red
@@ -29,9 +31,15 @@ cdef struct Grid:
     float* blue
 
 cdef struct Run:
-    # A cell covers the pixels first..last of a row, the two at the ends only in part.
+    # A cell covers the rows or columns first..last, the two at the ends only in part.
     int first, last
     float first_share, last_share
+
+cdef struct Taps:
+    # A run of columns in a form with no branch to mispredict: a part of one pixel, as many whole
+    # ones as every cell has, and parts of two more.
+    int first
+    float first_share, next_share, last_share
 
 
 cdef inline Grid grid_over(const Image* image, Box region, float anchor_x, float anchor_y,
@@ -43,7 +51,8 @@ cdef inline Grid grid_over(const Image* image, Box region, float anchor_x, float
     cell = clamp(cell, larger(1, larger(right - left, bottom - top) / MAX_CELLS_ACROSS), 1e5)
     left = anchor_x + cell * floorf((left - anchor_x) / cell)
     top = anchor_y + cell * floorf((top - anchor_y) / cell)
-    return Grid(left, top, cell, 2 + <int>clamp((right - left) / cell, 0, MAX_CELLS_ACROSS + 1),
+    return Grid(left, top, cell, cell,
+                2 + <int>clamp((right - left) / cell, 0, MAX_CELLS_ACROSS + 1),
                 2 + <int>clamp((bottom - top) / cell, 0, MAX_CELLS_ACROSS + 1), NULL, NULL, NULL)
 
 
@@ -71,6 +80,7 @@ cdef inline Status _read_yuv(const Image* image, const Grid* grid, Scratch* scra
     chroma.row_stride, chroma.pixel_stride = image.chroma_row_stride, image.chroma_pixel_stride
     cdef Grid half = grid[0]
     half.x, half.y, half.cell = grid.x / 2 - <float>0.25, grid.y / 2 - <float>0.25, grid.cell / 2
+    half.rows = grid.rows / 2
     _average(image, <const uint8_t*>image.data, grid, scratch)
     half.red = grid.blue
     _average(&chroma, <const uint8_t*>image.u, &half, scratch)
@@ -107,12 +117,13 @@ cdef inline Run _run(float centre, float length, Py_ssize_t size) noexcept nogil
 
 cdef inline Status _average(const Image* image, const pixel_t* origin, const Grid* grid,
                             Scratch* scratch) noexcept nogil:
-    cdef float across = smaller(grid.cell, image.width), down = smaller(grid.cell, image.height)
+    cdef float across = smaller(grid.cell, image.width), down = smaller(grid.rows, image.height)
     cdef int left = _run(grid.x, across, image.width).first, width = grid.width
     cdef int count = _run(grid.x + (width - 1) * grid.cell, across, image.width).last + 1 - left
     cdef int mark = scratch.used
-    cdef Run* runs = <Run*>take(scratch, width * sizeof(Run))
-    cdef float* sums = take_floats(scratch, 4 * (count + 1))
+    cdef Taps* taps = <Taps*>take(scratch, width * sizeof(Taps))
+    cdef int whole = max(<int>across - 1, 0)
+    cdef float* sums = take_floats(scratch, 4 * (count + whole + 3))
     cdef uint16_t* partial = <uint16_t*>take(scratch, 4 * count * sizeof(uint16_t))
     cdef float* cells = take_floats(scratch, 4 * width)
     if scratch.failed:
@@ -127,12 +138,14 @@ cdef inline Status _average(const Image* image, const pixel_t* origin, const Gri
     cdef Py_ssize_t step = pixel if interleaved else colours
     cdef bint backwards = colours == 3 and image.bgr != (interleaved and channel < 0)
     cdef float scale = 1 / (white_level(image) * across)
-    cdef Run rows
-    memset(sums, 0, 4 * (count + 1) * sizeof(float))
+    cdef Run rows, run
+    cdef float rest
+    memset(sums, 0, 4 * (count + whole + 3) * sizeof(float))
     for x in range(width):
-        runs[x] = _run(grid.x + x * grid.cell, across, image.width)
-        runs[x].first = min(max(runs[x].first - left, 0), count - 1)
-        runs[x].last = min(max(runs[x].last - left, 0), count - 1)
+        run = _run(grid.x + x * grid.cell, across, image.width)
+        rest = across - run.first_share - whole
+        taps[x] = Taps(min(max(run.first - left, 0), count - 1), run.first_share, clamp(rest, 0, 1),
+                       clamp(rest - 1, 0, 1))
     origin += left * pixel
     for y in range(grid.height):
         rows = _run(grid.y + y * grid.cell, down, image.height)
@@ -145,7 +158,7 @@ cdef inline Status _average(const Image* image, const pixel_t* origin, const Gri
         else:
             _mean_of_rows(origin + min(2 * channel, 0), row, rows, down, 1,
                           (count - 1) * pixel + colours, sums, 1)
-        _sum_runs(sums, step, runs, width, cells)
+        _sum_runs(sums, step, taps, width, whole, cells)
         _take_lane(cells, width, scale, (grid.blue if backwards else grid.red) + y * width)
         if colours == 3:
             _take_lane(cells + 1, width, scale, grid.green + y * width)
@@ -175,38 +188,54 @@ cdef inline void _mean_of_byte_rows(const uint8_t* origin, Py_ssize_t row, Run r
     cdef const uint8_t* source[4]
     cdef uint16_t[4] weight
     cdef int y = rows.first, given = 0, due, k
-    cdef Py_ssize_t i
-    memset(partial, 0, count * sizeof(uint16_t))
+    cdef bint first = True
     while y <= rows.last:
         for k in range(4):
             due = 256 if y >= rows.last else <int>clamp(
                 (rows.first_share + (y - rows.first)) * (256 / length) + <float>0.5, given, 256)
             source[k], weight[k] = origin + min(y, rows.last) * row, due - given
             given, y = due, y + 1
-        _add_rows(source[0], source[1], source[2], source[3],
-                  weight[0], weight[1], weight[2], weight[3], count, partial)
-    for i in range(count):
-        means[i] = partial[i] * <float>(1 / 256.0)
+        _add_rows(source, weight, count, first, y > rows.last, partial, means)
+        first = False
 
 
-cdef inline void _add_rows(const uint8_t* a, const uint8_t* b, const uint8_t* c, const uint8_t* d,
-                           uint16_t p, uint16_t q, uint16_t r, uint16_t s, Py_ssize_t count,
-                           uint16_t* sums) noexcept nogil:
+cdef inline void _add_rows(const uint8_t** rows, const uint16_t* weights, Py_ssize_t count,
+                           bint first, bint last, uint16_t* sums, float* means) noexcept nogil:
+    cdef const uint8_t* a = rows[0]
+    cdef const uint8_t* b = rows[1]
+    cdef const uint8_t* c = rows[2]
+    cdef const uint8_t* d = rows[3]
+    cdef uint16_t p = weights[0], q = weights[1], r = weights[2], s = weights[3]
+    cdef Py_ssize_t i
+    if first:
+        for i in range(count):
+            sums[i] = <uint16_t>(p * a[i] + q * b[i] + r * c[i] + s * d[i])
+    else:
+        for i in range(count):
+            sums[i] += <uint16_t>(p * a[i] + q * b[i] + r * c[i] + s * d[i])
+    if last:
+        for i in range(count):
+            means[i] = sums[i] * <float>(1 / 256.0)
+
+
+cdef inline void _sum_runs(const float* values, Py_ssize_t step, const Taps* taps, int count,
+                           Py_ssize_t whole, float* cells) noexcept nogil:
+    cdef quad total
+    cdef const float* pixel
     cdef Py_ssize_t i
     for i in range(count):
-        sums[i] += <uint16_t>(p * a[i] + q * b[i] + r * c[i] + s * d[i])
+        pixel = values + taps[i].first * step
+        total = _colour(pixel) * splat_quad(taps[i].first_share)
+        for _ in range(whole):
+            pixel += step
+            total = total + _colour(pixel)
+        quad_to_floats(cells + 4 * i,
+                       total + (_colour(pixel + step) * splat_quad(taps[i].next_share)
+                                + _colour(pixel + 2 * step) * splat_quad(taps[i].last_share)))
 
 
-cdef inline void _sum_runs(const float* values, Py_ssize_t step, const Run* runs, int count,
-                           float* cells) noexcept nogil:
-    cdef colour4 total
-    cdef Py_ssize_t i, x
-    for i in range(count):
-        total = add4(scale4(load4(values + runs[i].first * step), runs[i].first_share),
-                     scale4(load4(values + runs[i].last * step), runs[i].last_share))
-        for x in range(runs[i].first + 1, runs[i].last):
-            total = add4(total, load4(values + x * step))
-        store4(cells + 4 * i, total)
+cdef inline quad _colour(const float* values) noexcept nogil:
+    return quad_of_floats(<const uint8_t*>values)
 
 
 cdef inline void _take_lane(const float* cells, int count, float scale, float* out) noexcept nogil:

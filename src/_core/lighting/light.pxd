@@ -121,8 +121,11 @@ cdef inline void shade(const Space* space, const Light* light, const float* rota
                        float* shading) noexcept nogil:
     """The linear (H, W) image of a white head in the reference shape: the paper's Aλ."""
     cdef int size = space.mesh.height * space.mesh.width
-    memset(shading, 0, size * sizeof(float))
-    _add_render(space.fill.images, light.fill, size, shading)
+    cdef const uint8_t* fill = space.fill.images
+    cdef float weight = light.fill
+    cdef Py_ssize_t i
+    for i in range(size):
+        shading[i] = _decoded(fill[i], weight)
     _add_lamps(&space.sharp, False, light, rotation, size, shading)
     _add_lamps(&space.soft, True, light, rotation, size, shading)
 
@@ -140,14 +143,25 @@ cdef inline void _add_lamps(const Renders* renders, bint soft, const Light* ligh
             blend = blend_towards(renders, lamp.direction, rotation)
             for k in range(blend.count):
                 weights[blend.renders[k]] += lamp.weight * blend.weights[k]
+    # Two renders a pass.
+    k = -1
     for i in range(renders.count):
-        if weights[i]:
-            _add_render(renders.images + <size_t>i * size, weights[i], size, shading)
+        if weights[i] and k < 0:
+            k = i
+        elif weights[i]:
+            _add_renders(renders.images + <size_t>i * size, weights[i],
+                         renders.images + <size_t>k * size, weights[k], size, shading)
+            k = -1
+    if k >= 0:
+        _add_renders(renders.images + <size_t>k * size, weights[k], renders.images, 0, size, shading)
 
 
-cdef inline void _add_render(const uint8_t* image, float weight, int size,
-                             float* shading) noexcept nogil:
-    cdef float scale = weight * <float>(2.0 / (255 * 255))
+cdef inline void _add_renders(const uint8_t* first, float first_weight, const uint8_t* second,
+                              float second_weight, int size, float* shading) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
-        shading[i] += scale * <uint16_t>(image[i] * image[i])
+        shading[i] += _decoded(first[i], first_weight) + _decoded(second[i], second_weight)
+
+
+cdef inline float _decoded(uint8_t level, float weight) noexcept nogil:
+    return weight * <float>(2.0 / (255 * 255)) * <uint16_t>(level * level)

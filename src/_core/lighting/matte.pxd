@@ -7,6 +7,7 @@ the head's real edge, and runs out gently where there is no edge to hide a step 
 
 from libc.math cimport fabsf
 
+from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.lighting.curves cimport larger, luma, quick_log2, smaller, smoothstep
@@ -34,7 +35,7 @@ cdef inline Status matte_head(const Grid* grid, float face_size, const float* sk
     _sweep_down_and_up(down, width, grid.height, to_background)
 
     cdef float[3] usual
-    cdef Grid one_cell = Grid(0, 0, 1, 1, 1, <float*>skin, <float*>skin + 1, <float*>skin + 2)
+    cdef Grid one_cell = Grid(0, 0, 1, 1, 1, 1, <float*>skin, <float*>skin + 1, <float*>skin + 2)
     _describe(&one_cell, gamma, usual, usual + 1, usual + 2)
     _decide(features, size, usual[0], usual[1], usual[2], to_background, to_head)
     scratch.used = mark
@@ -44,14 +45,17 @@ cdef inline Status matte_head(const Grid* grid, float face_size, const float* sk
 cdef inline void _decide(const float* features, Py_ssize_t size, float lightness, float warmth,
                          float tint, const float* to_background, float* to_head) noexcept nogil:
     """Ears and neck lie beyond an edge of the face, so the skin's colour shortens the way."""
+    cdef const float* warmths = features + size
+    cdef const float* tints = warmths + size
     cdef float unlike, distance
     cdef Py_ssize_t i
     for i in range(size):
-        unlike = (fabsf(features[i] - lightness) + fabsf(features[size + i] - warmth)
-                  + fabsf(features[2 * size + i] - tint))
-        distance = to_head[i] * (<float>0.4 + <float>0.6 * smoothstep(unlike, 0.25, 0.7))
-        to_head[i] = smoothstep(
-            to_background[i] / (to_background[i] + distance + <float>1e-6), 0.25, 0.85)
+        unlike = (fabsf(features[i] - lightness) + fabsf(warmths[i] - warmth)
+                  + fabsf(tints[i] - tint))
+        distance = to_head[i] * clamp(<float>0.07 + <float>1.33 * unlike, 0.4, 1)
+        to_head[i] = to_background[i] / (to_background[i] + distance + <float>1e-6)
+    for i in range(size):
+        to_head[i] = smoothstep(to_head[i], 0.25, 0.85)
 
 
 cdef inline void _describe(const Grid* grid, float gamma, float* lightness, float* warmth,

@@ -102,7 +102,7 @@ cdef inline float _keep_brightness(const Space* space, const Samples* samples, c
     cdef float allowed = larger(_power(1.08) * dot(samples.seen, before, count),
                                 _power(0.86) * total_of(samples.seen, count))
     cdef float headroom = log2f((allowed + tiny) / (dot(samples.seen, after, count) + tiny)) / 8
-    # The rest is left to the shoulder of `apply.pxd`, or a bright face would turn dull.
+    # The rest is left to the shoulder of `gain.pxd`, or a bright face would turn dull.
     return offset + <float>0.65 * smaller(headroom, 0)
 
 

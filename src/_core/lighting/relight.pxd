@@ -46,6 +46,8 @@ cdef inline Status trace_ratio(const Space* space, const Image* image, const flo
 
     cdef Grid grid = grid_over(image, bounding_box(head.points, space.mesh.point_count),
                                head.x, head.y, _cell_size(head.size))
+    # Reading every row would cost a quarter of the whole, and barely change the matte.
+    grid.rows = smaller(grid.cell, larger(3, <float>0.35 * grid.cell))
     cdef size_t texels = space.mesh.height * space.mesh.width
     cdef float* stops = take_floats(scratch, 2 * texels)
     cdef float* gains = take_floats(scratch, grid.width * grid.height)
@@ -62,5 +64,5 @@ cdef inline Status trace_ratio(const Space* space, const Image* image, const flo
 
 
 cdef inline float _cell_size(float face_size) noexcept nogil:
-    """56 cells across a face; more across a large one, where a coarse matte would show."""
-    return larger(smaller(face_size / 56, sqrtf(face_size / 7)), 1.5)
+    """48 cells across a face; more across a large one, where a coarse matte would show."""
+    return larger(smaller(face_size / 48, sqrtf(face_size / 5.5)), 1.5)
