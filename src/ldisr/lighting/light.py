@@ -46,7 +46,7 @@ class Light:
     #: Makes NumPy's scalars leave `2 * light` to this class.
     __array_ufunc__ = None
 
-    def __init__(self) -> None:
+    def __init__(self, *args: object, **kwargs: object) -> None:
         raise InputTypeError(
             "make a Light with from_direction, from_coefficients or estimate_light"
         )
