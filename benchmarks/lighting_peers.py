@@ -123,5 +123,5 @@ class Estimator:
         variance = self.squares @ weights - np.square(renders @ weights) + 1e-9
         fit = np.square(np.maximum(renders @ (weights * centred), 0)) / variance
         misfit = 1 - fit / (weights @ np.square(centred))
-        key = np.exp2((misfit.min() - misfit) / (0.03 * misfit.min() + 1e-3)) @ self.space.sharp_directions
+        key = np.exp2((misfit.min() - misfit) / (0.01 * misfit.min() + 0.01)) @ self.space.sharp_directions
         return key / np.linalg.norm(key)

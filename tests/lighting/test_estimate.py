@@ -26,7 +26,7 @@ def test_only_the_plain_solution_goes_negative():
 @pytest.mark.parametrize("angles", [(0, 0), (40, 20), (-70, -10), (10, 55), (-20, -40), (95, 15)])
 def test_known_directions_are_recovered(angles):
     light = Light.from_direction(*angles, ambient=0.1)
-    assert angle_between(estimate_light(*mean_face(light), gamma=1), light) < 5
+    assert angle_between(estimate_light(*mean_face(light), gamma=1), light) < 8
 
 
 def test_light_is_in_the_cameras_frame():

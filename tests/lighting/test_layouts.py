@@ -10,26 +10,18 @@ import ldisr
 from ldisr import Light, YuvFrame, _core, estimate_light, ratio_image, relight
 from ldisr.frames import checked_frame
 from ldisr.kernels import apply_ratio
+from tests.kernels.arrays import LAYOUTS, TYPES, as_type
 from tests.lighting.faces import SIDE, angle_between, difference
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
-VIEWS = {
-    "packed": np.copy,
-    "padded": lambda a: np.pad(a, [(0, 0), (3, 4)] + [(0, 0)] * (a.ndim - 2))[:, 3:-4],
-    "reversed": lambda a: np.flip(np.flip(a).copy()),
-    "columns first": np.asfortranarray,
-    "every other": lambda a: a.repeat(2, axis=1)[:, ::2],
-}
-
 
 def converted(image, dtype, channels):
     pixels = {1: image[..., 1], 3: image, 4: np.dstack([image, image[::-1, :, 0]])}[channels]
-    white = {"uint8": 255, "uint16": 65535, "float32": 1}[dtype]
-    return (pixels * (white / 255)).astype(dtype), white
+    return as_type(pixels, dtype), float(as_type(np.array(255), dtype))
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("channels", [1, 3, 4])
 def test_types_and_strides(portrait, dtype, channels):
     points = portrait[1]
@@ -41,7 +33,7 @@ def test_types_and_strides(portrait, dtype, channels):
     assert difference(lit * (255 / white), in_bytes).max() < 2
     if channels == 4:
         np.testing.assert_array_equal(lit[..., 3], image[..., 3])
-    for name, view in VIEWS.items():
+    for name, view in LAYOUTS.items():
         pixels = view(image)
         assert relight(pixels, SIDE, points, out=pixels) is pixels
         np.testing.assert_allclose(pixels, lit, atol=white * 1e-4, err_msg=name)
@@ -105,9 +97,9 @@ def test_bad_pixels_spoil_only_themselves(portrait):
 @given(
     st.integers(1, 70),
     st.integers(1, 70),
-    st.sampled_from(["uint8", "uint16", "float32", "yuv"]),
+    st.sampled_from([*TYPES, "yuv"]),
     st.sampled_from([1, 3, 4]),
-    st.sampled_from(sorted(VIEWS)),
+    st.sampled_from(sorted(LAYOUTS)),
     st.sampled_from([0, 1e-3, 0.3, 1, 5, 1e4, 1e30]),
     st.sampled_from([None, np.nan, np.inf, -1e20, 300]),
     st.integers(0, 999),
@@ -117,9 +109,9 @@ def test_the_core_takes_any_points(height, width, dtype, channels, view, scale, 
     random, space = np.random.default_rng(seed), ldisr.Model.default().space
     colours = random.integers(0, 256, (height, width, 3), np.uint8)
     if dtype == "yuv":
-        image = YuvFrame(*(VIEWS[view](p) for p in (colours[..., 0], *colours[::2, ::2, 1:].transpose(2, 0, 1))))
+        image = YuvFrame(*(LAYOUTS[view](p) for p in (colours[..., 0], *colours[::2, ::2, 1:].transpose(2, 0, 1))))
     else:
-        image = VIEWS[view](converted(colours, dtype, channels)[0])
+        image = LAYOUTS[view](converted(colours, dtype, channels)[0])
     points = (space.mean_shape - 50) * scale + random.normal(30, 30, 2) + random.normal(0, seed % 3, (68, 2))
     points = points.astype(np.float32)
     if stray is not None:

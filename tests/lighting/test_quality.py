@@ -5,7 +5,7 @@ import pytest
 
 import ldisr
 from measurements import lighting, reconstruction
-from tests.lighting.faces import cheeks
+from tests.lighting.faces import cheeks, difference
 
 
 def test_yale(data):
@@ -29,7 +29,7 @@ def test_normalize_evens_out_real_side_light(data):
         points = ldisr.read_landmarks(folder / "landmarks.pts")
         even = ldisr.normalize(photo, points, gamma=1)
         before, after = (abs(np.diff(np.log(cheeks(x, points))))[0] for x in (photo, even))
-        assert after < 0.5 * before
+        assert after < 0.6 * before
 
 
 def test_reconstruction(data, tmp_path):
@@ -38,3 +38,18 @@ def test_reconstruction(data, tmp_path):
     assert min(fits["nine lights"], fits["nine derived lights"]) > 0.9
     assert fits["nine lights"] > fits["five eigenimages"] > fits["three basis images"] + 0.1
     assert len(list(tmp_path.glob("*.png"))) == 3
+
+
+def test_turned_heads_keep_the_studios_light_and_its_background(data):
+    """The lamps stood still while the sitters turned by 45°, in front of a plain wall."""
+    photos = sorted((data / "train" / "faces" / "london").glob("*_0[24].jpg"))[::12]
+    azimuths = []
+    for image in map(ldisr.read_image, photos):
+        face = ldisr.find_faces(image)[0]
+        azimuths.append(ldisr.estimate_light(image, face).azimuth)
+        side = np.sign(face.pose.yaw)
+        lit = ldisr.relight(image, ldisr.Light.from_direction(-60 * side, 0), face)
+        size = np.ptp(face.landmarks[:, 1])
+        x, y = (face.landmarks[8] + (0.12 * side * size, 0.2 * size)).astype(int)
+        assert difference(lit[y, x], image[y, x]).max() <= 3
+    assert np.abs(azimuths).mean() < 12

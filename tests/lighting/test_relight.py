@@ -7,7 +7,7 @@ import pytest
 import ldisr
 from ldisr import Light, estimate_light, normalize, ratio_image, relight
 from ldisr.geometry import ibug
-from tests.lighting.faces import SIDE, angle_between, cheeks, difference, face_mask, moved
+from tests.lighting.faces import SIDE, cheeks, difference, face_mask, moved
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
@@ -53,7 +53,8 @@ def test_a_light_carries_no_brightness(portrait):
     assert difference(relight(image, 7 * SIDE, points), lit).max() <= 1
     light, dark = (relight(image, estimate_light(lit // k, points), points) for k in (1, 3))
     assert luminance(dark, points) == pytest.approx(luminance(light, points), rel=0.03)
-    assert angle_between(estimate_light(dark, points), estimate_light(lit, points)) < 12
+    left, right = cheeks(dark, points) / cheeks(image, points)
+    assert left < 0.85 * right
 
 
 @pytest.mark.parametrize("exposure", [0, 3])

@@ -37,7 +37,7 @@ cdef inline Space _view(object space, dict samples) except *:
                      floats_of(samples["fill"])),
         guides=floats_of(space.guides), sample_pixels=ints_of(samples["pixels"]),
         sample_corners=ints_of(samples["corners"]), sample_weights=floats_of(samples["weights"]),
-        sample_trust=floats_of(samples["trust"]))
+        sample_trust=floats_of(samples["trust"]), sample_density=floats_of(samples["density"]))
 
 
 cdef inline Renders _renders(directions, images, samples) except *:

@@ -24,7 +24,7 @@ cdef inline Status estimate_light(const Space* space, const Image* image, const 
                                   Scratch* scratch) noexcept nogil:
     """Everything is in the camera's frame. The coefficients and the fill add up to 1.
 
-    Unless `bounded`, coefficients may be negative, as in the paper's plain least squares.
+    Unless `bounded`, coefficients may be negative and there is no fill, as in the paper.
     """
     cdef int mark = scratch.used
     cdef Head head
@@ -57,7 +57,9 @@ cdef inline Status fit_basis(const Space* space, const Head* head, Samples* samp
     memcpy(prior, samples.weight, count * sizeof(float))
     _start_weights(samples, count, weights)
     for k in range(size):
-        low[k], high[k] = 0 if bounded or k == size - 1 else -INFINITY, INFINITY
+        low[k], high[k] = 0 if bounded else -INFINITY, INFINITY
+    if not bounded:
+        low[size - 1] = high[size - 1] = 0
 
     cdef double ridge
     for _ in range(ROUNDS):

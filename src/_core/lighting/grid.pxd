@@ -4,7 +4,7 @@ Unlike a `Plane`, the grid is tied to the head and its cells need not be whole p
 grows without a jump, so nothing that is computed on it flickers in video.
 """
 
-from libc.math cimport ceilf, floorf
+from libc.math cimport floorf
 from libc.stdint cimport uint8_t, uint16_t
 from libc.string cimport memset
 
@@ -15,6 +15,7 @@ from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.kernels.shuffle cimport quad, quad_of_floats, quad_to_floats, splat_quad
 from _core.lighting.curves cimport larger, smaller
+from _core.lighting.row_means cimport Run, mean_of_rows, run_around
 
 cdef enum:
     MAX_CELLS_ACROSS = 640
@@ -29,11 +30,6 @@ cdef struct Grid:
     float* red
     float* green
     float* blue
-
-cdef struct Run:
-    # A cell covers the rows or columns first..last, the two at the ends only in part.
-    int first, last
-    float first_share, last_share
 
 cdef struct Taps:
     # A run of columns in a form with no branch to mispredict: a part of one pixel, as many whole
@@ -104,22 +100,11 @@ cdef inline Status _read_yuv(const Image* image, const Grid* grid, Scratch* scra
     return OK
 
 
-cdef inline Run _run(float centre, float length, Py_ssize_t size) noexcept nogil:
-    """`length` pixels around `centre`, pushed inside the `size` that there are."""
-    cdef float start = clamp(centre + (1 - length) / 2, 0, size - length)
-    cdef Run run
-    run.first = <int>smaller(start, size - 1)
-    run.last = <int>clamp(ceilf(start + length) - 1, run.first, size - 1)
-    run.first_share = smaller(run.first + 1 - start, length)
-    run.last_share = start + length - run.last if run.last > run.first else 0
-    return run
-
-
 cdef inline Status _average(const Image* image, const pixel_t* origin, const Grid* grid,
                             Scratch* scratch) noexcept nogil:
     cdef float across = smaller(grid.cell, image.width), down = smaller(grid.rows, image.height)
-    cdef int left = _run(grid.x, across, image.width).first, width = grid.width
-    cdef int count = _run(grid.x + (width - 1) * grid.cell, across, image.width).last + 1 - left
+    cdef int left = run_around(grid.x, across, image.width).first, width = grid.width
+    cdef int count = run_around(grid.x + (width - 1) * grid.cell, across, image.width).last + 1 - left
     cdef int mark = scratch.used
     cdef Taps* taps = <Taps*>take(scratch, width * sizeof(Taps))
     cdef int whole = max(<int>across - 1, 0)
@@ -142,22 +127,20 @@ cdef inline Status _average(const Image* image, const pixel_t* origin, const Gri
     cdef float rest
     memset(sums, 0, 4 * (count + whole + 3) * sizeof(float))
     for x in range(width):
-        run = _run(grid.x + x * grid.cell, across, image.width)
+        run = run_around(grid.x + x * grid.cell, across, image.width)
         rest = across - run.first_share - whole
         taps[x] = Taps(min(max(run.first - left, 0), count - 1), run.first_share, clamp(rest, 0, 1),
                        clamp(rest - 1, 0, 1))
     origin += left * pixel
     for y in range(grid.height):
-        rows = _run(grid.y + y * grid.cell, down, image.height)
+        rows = run_around(grid.y + y * grid.cell, down, image.height)
         if not interleaved:
             for c in range(colours):
-                _mean_of_rows(origin + c * channel, row, rows, down, pixel, count, sums + c, step)
-        elif pixel_t is uint8_t:
-            _mean_of_byte_rows(origin + min(2 * channel, 0), row, rows, down,
-                               (count - 1) * pixel + colours, partial, sums)
+                mean_of_rows(origin + c * channel, row, rows, down, pixel, count, partial,
+                             sums + c, step)
         else:
-            _mean_of_rows(origin + min(2 * channel, 0), row, rows, down, 1,
-                          (count - 1) * pixel + colours, sums, 1)
+            mean_of_rows(origin + min(2 * channel, 0), row, rows, down, 1,
+                         (count - 1) * pixel + colours, partial, sums, 1)
         _sum_runs(sums, step, taps, width, whole, cells)
         _take_lane(cells, width, scale, (grid.blue if backwards else grid.red) + y * width)
         if colours == 3:
@@ -165,57 +148,6 @@ cdef inline Status _average(const Image* image, const pixel_t* origin, const Gri
             _take_lane(cells + 2, width, scale, (grid.red if backwards else grid.blue) + y * width)
     scratch.used = mark
     return OK
-
-
-cdef inline void _mean_of_rows(const pixel_t* origin, Py_ssize_t row, Run rows, float length,
-                               Py_ssize_t stride, Py_ssize_t count,
-                               float* means, Py_ssize_t step) noexcept nogil:
-    cdef const pixel_t* first = origin + rows.first * row
-    cdef const pixel_t* last = origin + rows.last * row
-    cdef float a = rows.first_share / length, b = rows.last_share / length, whole = 1 / length
-    cdef Py_ssize_t i, y
-    for i in range(count):
-        means[i * step] = a * first[i * stride] + b * last[i * stride]
-    for y in range(rows.first + 1, rows.last):
-        for i in range(count):
-            means[i * step] += whole * origin[y * row + i * stride]
-
-
-cdef inline void _mean_of_byte_rows(const uint8_t* origin, Py_ssize_t row, Run rows, float length,
-                                    Py_ssize_t count, uint16_t* partial,
-                                    float* means) noexcept nogil:
-    """In 16 bits, four rows a pass, with weights that add up to exactly 256."""
-    cdef const uint8_t* source[4]
-    cdef uint16_t[4] weight
-    cdef int y = rows.first, given = 0, due, k
-    cdef bint first = True
-    while y <= rows.last:
-        for k in range(4):
-            due = 256 if y >= rows.last else <int>clamp(
-                (rows.first_share + (y - rows.first)) * (256 / length) + <float>0.5, given, 256)
-            source[k], weight[k] = origin + min(y, rows.last) * row, due - given
-            given, y = due, y + 1
-        _add_rows(source, weight, count, first, y > rows.last, partial, means)
-        first = False
-
-
-cdef inline void _add_rows(const uint8_t** rows, const uint16_t* weights, Py_ssize_t count,
-                           bint first, bint last, uint16_t* sums, float* means) noexcept nogil:
-    cdef const uint8_t* a = rows[0]
-    cdef const uint8_t* b = rows[1]
-    cdef const uint8_t* c = rows[2]
-    cdef const uint8_t* d = rows[3]
-    cdef uint16_t p = weights[0], q = weights[1], r = weights[2], s = weights[3]
-    cdef Py_ssize_t i
-    if first:
-        for i in range(count):
-            sums[i] = <uint16_t>(p * a[i] + q * b[i] + r * c[i] + s * d[i])
-    else:
-        for i in range(count):
-            sums[i] += <uint16_t>(p * a[i] + q * b[i] + r * c[i] + s * d[i])
-    if last:
-        for i in range(count):
-            means[i] = sums[i] * <float>(1 / 256.0)
 
 
 cdef inline void _sum_runs(const float* values, Py_ssize_t step, const Taps* taps, int count,

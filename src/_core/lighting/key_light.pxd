@@ -65,7 +65,8 @@ cdef inline void _match(const Renders* renders, const Pattern* pattern, float le
     for i in range(total):
         misfit[i] = _misfit(renders.samples + i * pattern.count, pattern) if share[i] else 1
         least = min(least, misfit[i])
-    cdef float sharpness = 1 / (<float>0.03 * larger(least, 0) + <float>1e-3)
+    # Wide enough to blend neighbouring renders, or the key would snap to their directions.
+    cdef float sharpness = 1 / (<float>0.01 * larger(least, 0) + <float>0.01)
     for i in range(total):
         share[i] *= quick_exp2((least - misfit[i]) * sharpness)
     cdef float[3] mean

@@ -18,7 +18,7 @@ cdef inline Status matte_head(const Grid* grid, float face_size, const float* sk
                               float* to_head, float* to_background, Scratch* scratch) noexcept nogil:
     """Both arrays come with each cell's cost as a start of paths. `to_head` leaves as the matte."""
     cdef int mark = scratch.used
-    cdef Py_ssize_t width = grid.width, size = width * grid.height
+    cdef Py_ssize_t width = grid.width, size = width * grid.height, i
     cdef float* features = take_floats(scratch, 3 * size)
     cdef float* across = take_floats(scratch, 2 * size)
     if scratch.failed:
@@ -28,34 +28,40 @@ cdef inline Status matte_head(const Grid* grid, float face_size, const float* sk
     _describe(grid, gamma, features, features + size, features + 2 * size)
     _differences(features, size, 1, step, across)
     _differences(features, size, width, step, down)
+
+    cdef float[3] usual
+    cdef Grid one_cell = Grid(0, 0, 1, 1, 1, 1, <float*>skin, <float*>skin + 1, <float*>skin + 2)
+    _describe(&one_cell, gamma, usual, usual + 1, usual + 2)
+    cdef float* unlike = features
+    _compare(unlike, features + size, features + 2 * size, size, usual[0], usual[1], usual[2])
+    # Where the head was expected but the colour is wrong, a path should not start cheaply.
+    for i in range(size):
+        to_head[i] *= 1 + 5 * unlike[i]
+
     _sweep_down_and_up(down, width, grid.height, to_head)
     _sweep_down_and_up(down, width, grid.height, to_background)
     _sweep_sideways(across, width, grid.height, to_head, to_background)
     _sweep_down_and_up(down, width, grid.height, to_head)
     _sweep_down_and_up(down, width, grid.height, to_background)
 
-    cdef float[3] usual
-    cdef Grid one_cell = Grid(0, 0, 1, 1, 1, 1, <float*>skin, <float*>skin + 1, <float*>skin + 2)
-    _describe(&one_cell, gamma, usual, usual + 1, usual + 2)
-    _decide(features, size, usual[0], usual[1], usual[2], to_background, to_head)
+    # Ears and neck lie beyond an edge of the face, so the skin's colour shortens the way.
+    for i in range(size):
+        to_head[i] = to_background[i] / (
+            to_background[i] + to_head[i] * (<float>0.4 + <float>0.6 * unlike[i]) + <float>1e-6)
+    for i in range(size):
+        to_head[i] = smoothstep(to_head[i], 0.25, 0.85)
     scratch.used = mark
     return OK
 
 
-cdef inline void _decide(const float* features, Py_ssize_t size, float lightness, float warmth,
-                         float tint, const float* to_background, float* to_head) noexcept nogil:
-    """Ears and neck lie beyond an edge of the face, so the skin's colour shortens the way."""
-    cdef const float* warmths = features + size
-    cdef const float* tints = warmths + size
-    cdef float unlike, distance
+cdef inline void _compare(float* lightness, const float* warmth, const float* tint, Py_ssize_t size,
+                          float skin_lightness, float skin_warmth, float skin_tint) noexcept nogil:
+    """Overwrite `lightness` with how unlike the skin each cell is, from 0 to 1."""
     cdef Py_ssize_t i
     for i in range(size):
-        unlike = (fabsf(features[i] - lightness) + fabsf(warmths[i] - warmth)
-                  + fabsf(tints[i] - tint))
-        distance = to_head[i] * clamp(<float>0.07 + <float>1.33 * unlike, 0.4, 1)
-        to_head[i] = to_background[i] / (to_background[i] + distance + <float>1e-6)
-    for i in range(size):
-        to_head[i] = smoothstep(to_head[i], 0.25, 0.85)
+        lightness[i] = clamp(<float>2.2 * (fabsf(lightness[i] - skin_lightness)
+                                           + fabsf(warmth[i] - skin_warmth)
+                                           + fabsf(tint[i] - skin_tint)) - <float>0.55, 0, 1)
 
 
 cdef inline void _describe(const Grid* grid, float gamma, float* lightness, float* warmth,

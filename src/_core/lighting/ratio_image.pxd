@@ -1,6 +1,6 @@
 """The paper's ratio image in the reference shape, as stops of gain on encoded values."""
 
-from libc.math cimport fabsf, log2f
+from libc.math cimport fabsf, log2f, sqrtf
 
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
@@ -48,7 +48,8 @@ cdef inline Status log_ratio(const Space* space, const float* rotation, const Li
     for i in range(size):
         value = stops[i] + offset
         over = larger(value - free, 0)
-        stops[i] = strength * reach[i] * (value - over * over / (over + free) + exposure)
+        stops[i] = strength * reach[i] * (value - over + over * free / sqrtf(over * over + free * free)
+                                          + exposure)
         expected[i] += skin
     scratch.used = mark
     return OK

@@ -4,6 +4,7 @@ from libc.math cimport fabsf
 
 from _core.base.image cimport Image, float_image
 from _core.base.plane cimport Box
+from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.vector cimport add8, dot, f32x8, load8, max8, mul8, splat8, store8, sum8
@@ -16,7 +17,7 @@ cdef struct Samples:
     # Linear luminance, and the largest encoded channel.
     float* luminance
     float* peak
-    # The space's trust where the image shows the point, and that less what is not sound skin.
+    # The space's trust times how much of the image shows the point, and that less what is not skin.
     float* seen
     float* weight
     # The skin's mean encoded colour.
@@ -39,7 +40,7 @@ cdef inline Status read_samples(const Space* space, const Image* image, const He
     cdef float* red = ys + count
     cdef float* green = red + count
     cdef float* blue = green + count
-    _locate(space, head.points, where)
+    _locate(space, head.points, where, samples.seen)
     cdef Grid grid = grid_over(image, _extent(where, count), head.x, head.y, head.size / 28)
     if read_cells(image, &grid, scratch) != OK:
         return OUT_OF_MEMORY
@@ -48,12 +49,17 @@ cdef inline Status read_samples(const Space* space, const Image* image, const He
     cdef float left = grid.x, top = grid.y, per_pixel = 1 / grid.cell
     cdef float* seen = samples.seen
     cdef const float* trust = space.sample_trust
+    cdef const float* density = space.sample_density
+    # On a turned head the far side is foreshortened, or folded out of sight.
+    cdef float per_variance = 1 / (head.variance + <float>1e-6)
+    for i in range(count):
+        seen[i] = trust[i] * clamp(seen[i] * density[i] * per_variance, 0.01, 1.5)
     for i in range(count):
         x, y = where[i], where[count + i]
         xs[i], ys[i] = (x - left) * per_pixel, (y - top) * per_pixel
     for i in range(count):
         x, y = where[i], where[count + i]
-        seen[i] = trust[i] * smoothstep(
+        seen[i] *= smoothstep(
             smaller(smaller(x, right - x), smaller(y, bottom - y)) * per_pixel, -0.25, 0.5)
     _sample(&grid, grid.red, xs, ys, count, red)
     if grid.green == grid.red:
@@ -80,8 +86,9 @@ cdef inline float total_of(const float* weights, Py_ssize_t count) noexcept nogi
     return sum8(total)
 
 
-cdef inline void _locate(const Space* space, const float* points, float* where) noexcept nogil:
-    """All the samples' x, then all their y."""
+cdef inline void _locate(const Space* space, const float* points, float* where,
+                         float* areas) noexcept nogil:
+    """All the samples' x, then all their y; and twice the signed areas of their triangles."""
     cdef const int* corner = space.sample_corners
     cdef const float* weight = space.sample_weights
     cdef const float* a
@@ -93,6 +100,7 @@ cdef inline void _locate(const Space* space, const float* points, float* where) 
         a, b, c = points + 2 * corner[0], points + 2 * corner[1], points + 2 * corner[2]
         x = weight[0] * a[0] + weight[1] * b[0] + weight[2] * c[0]
         y = weight[0] * a[1] + weight[1] * b[1] + weight[2] * c[1]
+        areas[i] = (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
         where[i], where[count + i] = x, y
         corner, weight = corner + 3, weight + 3
 

@@ -36,13 +36,15 @@ cdef struct Space:
     const int* sample_corners
     const float* sample_weights
     const float* sample_trust
+    # The variance of the mean shape, over twice the signed area of each sample's triangle.
+    const float* sample_density
 
 cdef struct Head:
     # The mesh's points in the image, and the rotation from the head's frame to the camera's.
     float* points
     float[9] rotation
-    # The landmarks' centre, and about the side of their box. Both move smoothly with them.
-    float x, y, size
+    # The landmarks' centre, about the side of their box, and their variance. None has a kink.
+    float x, y, size, variance
 
 
 cdef inline Status place_head(const Space* space, const float* landmarks, Head* head,
@@ -63,7 +65,8 @@ cdef inline Status place_head(const Space* space, const float* landmarks, Head* 
     for i in range(count):
         xs[i] -= head.x
         ys[i] -= head.y
-    head.size = <float>2.75 * sqrtf((dot(xs, xs, count) + dot(ys, ys, count)) / count)
+    head.variance = (dot(xs, xs, count) + dot(ys, ys, count)) / count
+    head.size = <float>2.75 * sqrtf(head.variance)
     cdef const float* weights = space.extension
     for i in range(count, space.mesh.point_count):
         head.points[2 * i] = clamp(head.x + dot(weights, xs, count), -1e7, 1e7)

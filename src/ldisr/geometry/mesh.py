@@ -13,6 +13,8 @@ FACE_CENTRE = (43.5, 61.0)
 _RING_POINTS = 20
 #: 2 would make the ring an ellipse, and infinity the image's rectangle.
 _RING_SQUARENESS = 3.0
+#: More points that count as the ring's, in face sizes from the chin.
+_THROAT = np.array([(-0.25, 0.16), (0, 0.2), (0.25, 0.16)])
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,16 @@ def reference_mesh(landmarks: Array, depth: Array, pose_solver: Array) -> Refere
     circle = np.stack([np.sin(turn), np.cos(turn)], 1).round(12)
     half = (np.array(SHAPE[::-1]) - 1) / 2
     ring = half + half * np.sign(circle) * abs(circle) ** (2 / _RING_SQUARENESS)
+    # The ears and the neck lie behind the outline of the face, and the throat behind the chin.
+    behind = 0.1 + 0.2 * np.maximum(circle[:, 1], 0)
+    throat = (half[0], landmarks[:, 1].max()) + FACE_SIZE * _THROAT
+    throat = throat[throat[:, 1] < SHAPE[0] - 8]
+    ring, behind = np.r_[ring, throat], np.r_[behind, np.full(len(throat), 0.05)]
 
     nearness = np.linalg.norm(ring[:, None] - landmarks, axis=2) ** -6.0
     nearness /= nearness.sum(1, keepdims=True)
     offset = (ring - nearness @ landmarks) * (1, -1)
-    offset = np.c_[offset, np.quantile(depth, 0.05) - nearness @ depth]
+    offset = np.c_[offset, np.quantile(depth, 0.05) - FACE_SIZE * behind - nearness @ depth]
     points = np.r_[landmarks, ring]
     triangles = Delaunay(points).simplices
     # The ring's triangles come first, so the face is drawn over any of them that fold.
@@ -61,7 +68,8 @@ def reference_mesh(landmarks: Array, depth: Array, pose_solver: Array) -> Refere
 
 def barycentric(corners: Array, points: Array) -> Array:
     """The (..., 3) weights of triangles' (..., 3, 2) `corners` that give (..., 2) `points`."""
-    x, y = np.moveaxis(corners - points[..., None, :], -1, 0)
-    areas = np.roll(x, -1, -1) * np.roll(y, 1, -1) - np.roll(x, 1, -1) * np.roll(y, -1, -1)
-    total = areas.sum(-1, keepdims=True)
-    return np.asarray(np.divide(areas, total, out=np.full_like(areas, -1), where=total != 0))
+    x, y = ([corners[..., k, axis] - points[..., axis] for k in range(3)] for axis in range(2))
+    areas = np.array([x[k - 2] * y[k - 1] - x[k - 1] * y[k - 2] for k in range(3)])
+    total = areas.sum(0)
+    weights = np.divide(areas, total, out=np.full_like(areas, -1), where=total != 0)
+    return np.moveaxis(weights, 0, -1)

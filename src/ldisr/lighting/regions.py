@@ -56,7 +56,8 @@ def matte_guides(mesh: ReferenceMesh) -> Array:
     from_neck = np.maximum(aside - 0.33, -below - 0.3)
 
     # Landmarks stray a little off the face, so only what lies well inside it is surely head.
-    head_cost = 8 * np.maximum(np.minimum(from_face + 0.06, from_neck + 0.17), 0)
+    # A neck is never quite sure.
+    head_cost = 8 * np.maximum(np.minimum(from_face + 0.06, np.maximum(from_neck + 0.17, 0.015)), 0)
     background_cost = 8 * np.maximum(0.23 - np.minimum(from_skull, from_neck + 0.05), 0)
     to_ring = -distance_outside(mesh.points)
     reach = smoothstep(to_ring, 0.01, 0.12) * smoothstep(below, 0.52, 0.05)

@@ -64,7 +64,7 @@ class IlluminationSpace(Part):
         count, size = len(self.points), len(self.basis_directions)
         self.require(
             count == sum(self.extension.shape) <= MAX_POINTS and self.landmark_count >= 3,
-            f"has {count} points; expected 3 or more landmarks and their ring, {MAX_POINTS} at most",
+            f"has {count} points; expected landmarks and their ring, from 4 to {MAX_POINTS}",
         )
         self.require(
             self.triangles.min() >= 0
@@ -141,17 +141,25 @@ class IlluminationSpace(Part):
         pixels = np.resize(pixels, len(trust))
         where = np.stack(np.divmod(pixels, self.shape[1])[::-1], 1).astype(np.float32)
         weights = barycentric(self.points[self.triangles], where[:, None])
-        triangle = weights.min(2).argmax(1)
+        triangle = np.minimum(np.minimum(*weights.T[:2]), weights.T[2]).argmax(0)
+        (ax, ay), (bx, by), (cx, cy) = self.points[self.triangles[triangle]].transpose(1, 2, 0)
+        areas = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
+
+        # A photo is sampled through cells of two pixels, which blur its brows and lips so.
+        albedo = np.pad(self.albedo, 2, "edge")
+        for _ in range(4):
+            albedo = (albedo[1:, 1:] + albedo[1:, :-1] + albedo[:-1, 1:] + albedo[:-1, :-1]) / 4
 
         def reflected(images: Array) -> Array:
             flat = images.reshape(-1, lattice.size)
-            return decoded(flat[:, pixels]) * self.albedo.flat[pixels]
+            return decoded(flat.take(pixels, 1)) * albedo.flat[pixels]
 
         arrays = {
             "pixels": pixels.astype(np.int32),
             "corners": self.triangles[triangle],
             "weights": weights[np.arange(len(pixels)), triangle],
             "trust": trust / trust.sum(),
+            "density": self.mean_shape.var(0).sum() / np.where(abs(areas) < 1e-3, 1, areas),
             "sharp": reflected(self.sharp_images),
             "soft": reflected(self.soft_images),
             "fill": reflected(self.fill_image)[0],
