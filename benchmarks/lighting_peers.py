@@ -23,7 +23,9 @@ class PlainRelighter:
         count = space.landmark_count
         forehead = space.mean_shape[17:27] - (0, 18)
         points = np.r_[space.mean_shape, forehead]
-        self.extension = (np.c_[forehead, np.ones(10)] @ np.linalg.pinv(np.c_[points[:count], np.ones(count)])).astype(np.float32)
+        self.extension = (
+            np.c_[forehead, np.ones(10)] @ np.linalg.pinv(np.c_[points[:count], np.ones(count)])
+        ).astype(np.float32)
         self.warp = peers.Warp(points, scipy.spatial.Delaunay(points).simplices, space.shape)
         self.face = np.flatnonzero(space.trust)
         self.basis = space.basis.reshape(len(space.basis), -1)
@@ -35,19 +37,25 @@ class PlainRelighter:
         return np.concatenate([landmarks, self.extension @ landmarks])
 
     def estimate(self, image, landmarks):
-        grey = cv2.cvtColor(self.warp.to_reference(image, self.points(landmarks)), cv2.COLOR_RGB2GRAY)
+        grey = cv2.cvtColor(
+            self.warp.to_reference(image, self.points(landmarks)), cv2.COLOR_RGB2GRAY
+        )
         return self.solver.non_negative(cv2.LUT(grey, TO_LINEAR).ravel()[None, self.face])[0]
 
     def relight(self, image, target, landmarks):
         source = self.estimate(image, landmarks)
-        lights = np.array([target / (target @ self.level), source / (source @ self.level)], np.float32)
+        lights = np.array(
+            [target / (target @ self.level), source / (source @ self.level)], np.float32
+        )
         new, old = lights @ self.basis + np.float32(0.035)
         ratio = cv2.pow(new / old, 1 / GAMMA).reshape(self.shape)
         points = self.points(landmarks)
         left, top = np.maximum(points.min(0), 0).astype(int)
         right, bottom = points.max(0).astype(int) + 2
         window = image[top:bottom, left:right]
-        gains = self.warp.from_reference(ratio, points - (left, top), np.ones(window.shape[:2], np.float32))
+        gains = self.warp.from_reference(
+            ratio, points - (left, top), np.ones(window.shape[:2], np.float32)
+        )
         peers.apply_ratio(window, gains, window)
 
 
@@ -58,8 +66,12 @@ class Estimator:
         self.space, self.samples = space, space.samples
         corners, weights = self.samples["corners"], self.samples["weights"]
         rows = np.arange(len(corners)).repeat(3)
-        barycentric = scipy.sparse.csr_array((weights.ravel(), (rows, corners.ravel())), (len(corners), len(space.points)))
-        self.locator = (barycentric @ space.mesh_points(np.eye(space.landmark_count))).astype(np.float32)
+        barycentric = scipy.sparse.csr_array(
+            (weights.ravel(), (rows, corners.ravel())), (len(corners), len(space.points))
+        )
+        self.locator = (barycentric @ space.mesh_points(np.eye(space.landmark_count))).astype(
+            np.float32
+        )
         self.squares = self.samples["sharp"] ** 2
 
     def estimate(self, image, landmarks):
@@ -88,16 +100,22 @@ class Estimator:
         where = self.locator @ landmarks
         left, top, width, height = cv2.boundingRect(where)
         left, top, cell = max(left, 0), max(top, 0), max(width // 25, 1)
-        window = image[top : top + (height // cell + 1) * cell, left : left + (width // cell + 1) * cell]
+        window = image[
+            top : top + (height // cell + 1) * cell, left : left + (width // cell + 1) * cell
+        ]
         # A whole factor takes OpenCV's fast path.
         cells = cv2.resize(window, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
         where = (where - np.float32([left - 0.5, top - 0.5])) / cell - np.float32(0.5)
-        taps = cv2.remap(cells, where[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        taps = cv2.remap(
+            cells, where[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
         return taps[0] * np.float32(1 / 255)
 
     def weighed(self, colours, values):
         red, green, blue = colours.T
-        hues = np.array([red - blue, 2 * green - red - blue]) * (GAMMA / (red + green + blue + 0.03))
+        hues = np.array([red - blue, 2 * green - red - blue]) * (
+            GAMMA / (red + green + blue + 0.03)
+        )
         unclipped = np.clip((0.995 - np.maximum(np.maximum(red, green), blue)) / 0.045, 1e-3, 1)
         weights = trust = self.samples["trust"] * unclipped
         for _ in range(3):
@@ -123,5 +141,8 @@ class Estimator:
         variance = self.squares @ weights - np.square(renders @ weights) + 1e-9
         fit = np.square(np.maximum(renders @ (weights * centred), 0)) / variance
         misfit = 1 - fit / (weights @ np.square(centred))
-        key = np.exp2((misfit.min() - misfit) / (0.01 * misfit.min() + 0.01)) @ self.space.sharp_directions
+        key = (
+            np.exp2((misfit.min() - misfit) / (0.01 * misfit.min() + 0.01))
+            @ self.space.sharp_directions
+        )
         return key / np.linalg.norm(key)

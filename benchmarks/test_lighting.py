@@ -68,7 +68,10 @@ def relighting_calls(frame, faces, **options):
 def test_relight(race, astronaut, size, shape, target):
     frame, points = scene(astronaut, size, shape)
     ours, peer = relighting_calls(frame, points)
-    face = cv2.fillConvexPoly(np.zeros(shape, np.uint8), cv2.convexHull(points.astype(np.int32)), 1) > 0
+    face = (
+        cv2.fillConvexPoly(np.zeros(shape, np.uint8), cv2.convexHull(points.astype(np.int32)), 1)
+        > 0
+    )
     gains = [np.log((call()[face].sum(1) + 9) / (frame[face].sum(1) + 9)) for call in (ours, peer)]
     assert np.corrcoef(gains)[0, 1] > 0.8
     race(f"relight, {size} px face in {shape[1]}×{shape[0]}, in place", ours, peer, target)

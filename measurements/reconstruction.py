@@ -67,7 +67,9 @@ def draw_faces(rows: dict[str, Array], mask: Array, path: Path) -> None:
     shown = [(training_lights() == light).all(1).argmax() for light in SHOWN_LIGHTS]
     box = np.ix_(mask.any(1), mask.any(0))
     figure = new_figure(8, 8)
-    for row, (name, images) in zip(figure.subplots(len(rows), len(shown)), rows.items(), strict=True):
+    for row, (name, images) in zip(
+        figure.subplots(len(rows), len(shown)), rows.items(), strict=True
+    ):
         for axes, index, light in zip(row, shown, SHOWN_LIGHTS, strict=True):
             picture = np.zeros(mask.shape)
             picture[mask] = np.clip(images[index] / 1.2, 0, 1) ** (1 / 2.2)

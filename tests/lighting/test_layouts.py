@@ -43,7 +43,9 @@ def test_types_and_strides(portrait, dtype, channels):
 def test_the_ratio_image_is_exactly_the_gain_of_bytes(portrait, exposure):
     image, points = portrait[0] // np.uint8(1 + 4 * max(exposure, 0)), portrait[1]
     gains = ratio_image(image, SIDE, points, exposure=exposure)
-    np.testing.assert_array_equal(apply_ratio(image, gains), relight(image, SIDE, points, exposure=exposure))
+    np.testing.assert_array_equal(
+        apply_ratio(image, gains), relight(image, SIDE, points, exposure=exposure)
+    )
 
 
 def test_bgr(portrait):
@@ -90,7 +92,14 @@ def test_bad_pixels_spoil_only_themselves(portrait):
     image[100, 120], image[120, 100] = np.nan, np.inf
     lit = relight(image, SIDE, points)
     assert (~np.isfinite(lit)).sum() == 6
-    assert np.median(difference(lit, clean)[80:160, 90:160].reshape(-1)[np.isfinite(lit[80:160, 90:160]).ravel()]) < 0.01
+    assert (
+        np.median(
+            difference(lit, clean)[80:160, 90:160].reshape(-1)[
+                np.isfinite(lit[80:160, 90:160]).ravel()
+            ]
+        )
+        < 0.01
+    )
 
 
 @settings(max_examples=200)
@@ -109,10 +118,19 @@ def test_the_core_takes_any_points(height, width, dtype, channels, view, scale, 
     random, space = np.random.default_rng(seed), ldisr.Model.default().space
     colours = random.integers(0, 256, (height, width, 3), np.uint8)
     if dtype == "yuv":
-        image = YuvFrame(*(LAYOUTS[view](p) for p in (colours[..., 0], *colours[::2, ::2, 1:].transpose(2, 0, 1))))
+        image = YuvFrame(
+            *(
+                LAYOUTS[view](p)
+                for p in (colours[..., 0], *colours[::2, ::2, 1:].transpose(2, 0, 1))
+            )
+        )
     else:
         image = LAYOUTS[view](converted(colours, dtype, channels)[0])
-    points = (space.mean_shape - 50) * scale + random.normal(30, 30, 2) + random.normal(0, seed % 3, (68, 2))
+    points = (
+        (space.mean_shape - 50) * scale
+        + random.normal(30, 30, 2)
+        + random.normal(0, seed % 3, (68, 2))
+    )
     points = points.astype(np.float32)
     if stray is not None:
         points[seed % 68, seed % 2] = stray

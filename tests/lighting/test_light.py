@@ -36,7 +36,9 @@ def test_the_basis_is_the_papers_table(index):
 @given(lights, lights, st.floats(0.01, 10))
 def test_lights_add_and_scale(a, b, factor):
     mix = a + np.float64(factor) * b
-    np.testing.assert_allclose(mix.coefficients, a.coefficients + factor * b.coefficients, atol=1e-4)
+    np.testing.assert_allclose(
+        mix.coefficients, a.coefficients + factor * b.coefficients, atol=1e-4
+    )
     expected = shading_image(a) + factor * shading_image(b)
     np.testing.assert_allclose(shading_image(mix), expected, atol=1e-4)
 

@@ -62,7 +62,9 @@ def test_hue_holds_and_nothing_is_blown(portrait, exposure):
     image, points = portrait[0] / np.float32(255), portrait[1]
     lit = relight(image, SIDE, points, exposure=exposure)
     assert lit.max() <= 1 + 1e-6
-    np.testing.assert_allclose(lit * image.sum(2)[..., None], image * lit.sum(2)[..., None], atol=1e-5)
+    np.testing.assert_allclose(
+        lit * image.sum(2)[..., None], image * lit.sum(2)[..., None], atol=1e-5
+    )
     face = face_mask(image, points)
     assert (lit[face] > 0.995).mean() < (image[face] > 0.995).mean() + 0.002
 
@@ -113,9 +115,13 @@ def test_every_face_is_relit_but_the_ratio_is_the_largests(portrait):
     small = cv2.resize(image, None, fx=0.8, fy=0.8, interpolation=cv2.INTER_AREA)
     pair = np.hstack([image, np.pad(small, ((0, 52), (0, 0), (0, 0)))])
     faces, lit = ldisr.find_faces(pair), relight(pair, SIDE)
-    assert len(faces) == 2 and all(cheeks(lit, f.landmarks)[0] < 0.8 * cheeks(pair, f.landmarks)[0] for f in faces)
+    assert len(faces) == 2 and all(
+        cheeks(lit, f.landmarks)[0] < 0.8 * cheeks(pair, f.landmarks)[0] for f in faces
+    )
     assert (ratio_image(pair, SIDE)[:, 250:] == 1).all()
-    np.testing.assert_array_equal(ldisr.kernels.apply_ratio(pair, ratio_image(pair, SIDE, faces)), lit)
+    np.testing.assert_array_equal(
+        ldisr.kernels.apply_ratio(pair, ratio_image(pair, SIDE, faces)), lit
+    )
 
 
 def test_the_gain_never_jumps_as_the_landmarks_drift(portrait):
@@ -133,7 +139,9 @@ def test_the_gain_never_jumps_as_the_landmarks_drift(portrait):
 def test_sensor_noise_barely_moves_the_gain(portrait):
     image, points = moved(*portrait, np.array([[3.0, 0, 0], [0, 3, 0]]), (750, 780))
     random = np.random.default_rng(0)
-    noisy = (np.clip(image + random.normal(0, 3, image.shape), 0, 255).astype(np.uint8) for _ in "ab")
+    noisy = (
+        np.clip(image + random.normal(0, 3, image.shape), 0, 255).astype(np.uint8) for _ in "ab"
+    )
     first, second = (ratio_image(frame, SIDE, points) for frame in noisy)
     assert np.percentile(difference(first, second) * image[..., 0], 99.9) < 6
 

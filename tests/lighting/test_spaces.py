@@ -40,10 +40,14 @@ def test_a_shadow_falls_where_geometry_says(instruction_set):
 
 
 def test_dominant_lights_are_those_of_an_svd():
-    images = np.random.default_rng(0).random((30, 6)) ** 4 @ np.random.default_rng(1).random((6, 200))
+    images = np.random.default_rng(0).random((30, 6)) ** 4 @ np.random.default_rng(1).random(
+        (6, 200)
+    )
     _, values, eigenimages = np.linalg.svd(images, full_matrices=False)
     count = np.argmax(np.cumsum(values**2) >= 0.999 * (values**2).sum()) + 1
-    np.testing.assert_array_equal(dominant_lights(images), abs(images @ eigenimages[:count].T).argmax(0))
+    np.testing.assert_array_equal(
+        dominant_lights(images), abs(images @ eigenimages[:count].T).argmax(0)
+    )
     assert training_lights().shape == (427, 2)
 
 
@@ -104,7 +108,9 @@ def test_a_space_from_photos_learns_their_shading_and_not_their_albedo():
     lights = [Light.from_direction(*angles, ambient=0) for angles in ldisr.PAPER_LIGHTS]
     points, default = mean_face(SIDE)[1], Model.default().space
     stain = np.where(np.indices(default.shape)[0] > 70, 0.3, 1).astype(np.float32)
-    photos = [(ldisr.shading_image(light) * stain / 2).repeat(3, 0).repeat(3, 1) for light in lights]
+    photos = [
+        (ldisr.shading_image(light) * stain / 2).repeat(3, 0).repeat(3, 1) for light in lights
+    ]
     model = replace(Model.default(), space=ldisr.space_from_photos(photos, lights, points, gamma=1))
     for light in lights:
         error = ldisr.shading_image(light, model=model) - ldisr.shading_image(light)
@@ -114,7 +120,9 @@ def test_a_space_from_photos_learns_their_shading_and_not_their_albedo():
 
     # Labelled with the opposite azimuths, which only a space that learns from them can know.
     swapped = ldisr.space_from_photos(photos, ldisr.PAPER_LIGHTS * (-1, 1), points, gamma=1)
-    found = ldisr.estimate_light(*mean_face(lights[2]), gamma=1, model=replace(model, space=swapped))
+    found = ldisr.estimate_light(
+        *mean_face(lights[2]), gamma=1, model=replace(model, space=swapped)
+    )
     assert found.azimuth < -20
 
     for arguments, options, message in [

@@ -56,7 +56,9 @@ def space_from_mesh(
     else:
         basis = checked_angles(lights, "lights", MAX_BASIS_LIGHTS)
     directions = assembly.dense_directions()
-    images = assembly.finished_renders(*render_head(head, mesh.landmarks, directions), mesh.landmarks)
+    images = assembly.finished_renders(
+        *render_head(head, mesh.landmarks, directions), mesh.landmarks
+    )
     soft = assembly.softened(images, directions, unit_vectors(basis))
     if assembly.fits(model.space, len(mesh.landmarks)):
         albedo, trust = model.space.albedo, model.space.trust
@@ -104,13 +106,18 @@ def _prepared(
     points = as_array(vertices, "vertices").astype(np.float64)
     if points.ndim != 2 or points.shape[1] != 3 or not abs(points).max(initial=0) < 1e30:
         raise InputError(f"vertices has shape {points.shape}; expected (V, 3) finite numbers")
-    faces, marks = _indices(triangles, "triangles", len(points)), _indices(landmarks, "landmarks", len(points))
+    faces, marks = (
+        _indices(triangles, "triangles", len(points)),
+        _indices(landmarks, "landmarks", len(points)),
+    )
     if faces.ndim != 2 or faces.shape[1] != 3 or len(faces) > MAX_TRIANGLES:
         raise InputError(
             f"triangles has shape {faces.shape}; expected (T, 3), at most {MAX_TRIANGLES:,} of them"
         )
     if marks.ndim != 1 or not 4 <= len(marks) <= MAX_POINTS // 2:
-        raise InputError(f"landmarks has shape {marks.shape}; expected 4 to {MAX_POINTS // 2} indices")
+        raise InputError(
+            f"landmarks has shape {marks.shape}; expected 4 to {MAX_POINTS // 2} indices"
+        )
     points -= points[marks].mean(0)
     spread = np.linalg.svd(points[marks], compute_uv=False)
     if not spread[1] > 0.1 * spread[0]:
@@ -138,7 +145,9 @@ def _indices(values: ArrayLike, name: str, count: int) -> Array:
     indices = as_array(values, name)
     whole = indices.size and (indices == np.floor(indices)).all()
     if not (whole and indices.min() >= 0 and indices.max() < count):
-        raise InputError(f"{name} must hold whole numbers from 0 to {count - 1}, which are vertices")
+        raise InputError(
+            f"{name} must hold whole numbers from 0 to {count - 1}, which are vertices"
+        )
     return indices.astype(np.intp)
 
 

@@ -149,7 +149,9 @@ def _with_gaps_filled(shading: Array, alike: Array, directions: Array, face: Arr
     count, faces = len(shading), alike[:, face]
     apart = degrees_between(directions[count:], directions[:count])
     mixes = np.zeros(apart.shape, np.float32)
-    for mix, nearest, wanted in zip(mixes, apart.argsort(1)[:, :_MIXED], faces[count:], strict=True):
+    for mix, nearest, wanted in zip(
+        mixes, apart.argsort(1)[:, :_MIXED], faces[count:], strict=True
+    ):
         mix[nearest] = nnls(faces[nearest].T, wanted)[0]
     return np.concatenate([shading, np.tensordot(mixes, shading, 1)])
 
