@@ -1,5 +1,6 @@
 """The gallery's figures: `python -m measurements.recognition DATA`."""
 
+import csv
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ import numpy as np
 import ldisr
 from ldisr.arrays import Array
 from ldisr.geometry.directions import unit_vectors
+from ldisr.video import read_video
 from measurements.lighting import yale_people
 from training.data import TrainingData
 
@@ -99,8 +101,33 @@ def london(data: Path) -> dict[str, float]:
     return means(outcomes)
 
 
+def clips(data: Path) -> dict[str, float]:
+    """Each person's first third is enrolled, and frames of their last third are identified.
+
+    The landmarks are the clips' labels, and each person counts alike.
+    """
+    folder, gallery, probes = data / "eval" / "video", ldisr.Gallery(), {}
+    for row in csv.DictReader((folder / "clips.csv").read_text().splitlines()):
+        if row["person"] and row["person"] not in probes:
+            path = folder / row["file"]
+            labels = np.load(path.with_suffix(".landmarks.npy"))
+            frames = zip(read_video(path, channel_order="native"), labels, strict=False)
+            faces = [(frame.image, points) for frame, points in frames if np.isfinite(points).all()]
+            third = len(faces) // 3
+            for face in faces[:third:3]:
+                gallery.enroll(row["person"], *face)
+            probes[row["person"]] = [faces[-i] for i in np.linspace(1, third, 10).astype(int)]
+    outcomes = defaultdict(list)
+    for person, faces in probes.items():
+        for match in (gallery.identify(*face) for face in faces):
+            outcomes["clips"].append(match.ranking[0][0] == person)
+            outcomes["clips, named"].append(match.name == person)
+            outcomes["clips, named wrongly"].append(match.name not in (None, person))
+    return means(outcomes)
+
+
 def different_people(data: Path, folder: str) -> Iterator[tuple[Array, Array]]:
-    """Labelled training photos, from the last, of which no two are known to show one person."""
+    """A folder's labelled photos, last first. No two of them are known to show one person."""
     training = TrainingData(data / "train")
     chosen = np.flatnonzero(np.char.startswith(training.labels["image"], folder))
     for index in chosen[::-1]:
@@ -126,7 +153,7 @@ def strangers_named(
             outcomes[f"{folder}, strangers named, gallery of {size}"] += [
                 gallery.identify(*photo).name is not None for photo in strangers
             ]
-    return {name: float(np.mean(values)) for name, values in outcomes.items()}
+    return means(outcomes)
 
 
 def measure(data: Path) -> dict[str, float]:
@@ -134,6 +161,7 @@ def measure(data: Path) -> dict[str, float]:
         **yale_b(data),
         **yale_a(data),
         **london(data),
+        **clips(data),
         **strangers_named(data, "fairface-tight", GALLERY_SIZES, 1000),
         **strangers_named(data, "congress", (1, 10, 100, 400), 477),
     }

@@ -22,6 +22,12 @@ def test_yale_a(data):
     assert recognition.yale_a(data)["yale-a"] >= 0.95
 
 
+def test_other_expressions_and_poses(data):
+    figures = recognition.london(data)
+    assert figures["london, smiling, named"] >= 0.95
+    assert figures["london, turned"] >= 0.85
+
+
 def test_few_strangers_are_named_in_galleries_of_any_size(data):
     figures = recognition.strangers_named(data, "fairface-tight", (1000,), 500)
     figures |= recognition.strangers_named(data, "congress", (1, 20, 400), 120)
