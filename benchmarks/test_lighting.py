@@ -36,8 +36,8 @@ def frames_like(frame, faces):
     """One frame, again and again. Relighting wears it, so every fourth time it is renewed."""
     points, canvas = faces.reshape(-1, 2), frame.copy()
     size = np.ptp(faces, axis=-2).mean()
-    left, top = np.maximum(points.min(0) - (0.3 * size, 0.7 * size), 0).astype(int)
-    right, bottom = (points.max(0) + (0.3 * size, 0.6 * size)).astype(int)
+    left, top = np.maximum(points.min(0) - size * np.array([0.3, 0.7]), 0).astype(int)
+    right, bottom = (points.max(0) + size * np.array([0.3, 0.6])).astype(int)
     while True:
         canvas[top:bottom, left:right] = frame[top:bottom, left:right]
         yield from [canvas] * 4

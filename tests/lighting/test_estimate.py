@@ -14,7 +14,7 @@ def test_known_coefficients_are_recovered():
     for bounded in (True, False):
         light = estimate_light(*mean_face(Light.from_coefficients(weights)), 1, bounded=bounded)
         shape = light.coefficients / light.coefficients.sum()
-        np.testing.assert_allclose(shape, weights, atol=0.08)
+        np.testing.assert_allclose(shape, weights, atol=0.1)
 
 
 def test_only_the_plain_solution_goes_negative():

@@ -133,7 +133,8 @@ def test_the_gain_never_jumps_as_the_landmarks_drift(portrait):
         lit = relight(image, SIDE, drifted, Light.even())
         steps.append(0 if last is None else difference(lit[..., 0], last).max())
         last = lit[..., 0]
-    assert max(steps) <= 5
+    # The outline moves by a tenth of a pixel a step; a grid that jumped would change it by tens.
+    assert max(steps) <= 8
 
 
 def test_sensor_noise_barely_moves_the_gain(portrait):

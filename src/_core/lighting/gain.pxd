@@ -64,10 +64,7 @@ cdef inline void _spare_the_lit(const float* peaks, const float* expected, Py_ss
 
 cdef inline void _matted(const float* stops, const float* matte, Py_ssize_t width,
                          Py_ssize_t height, float* gains) noexcept nogil:
-    """A gain spills half a cell when it is enlarged, so the matte first shrinks.
-
-    It shrinks less for a shadow: a skin-coloured rim would show more than a slightly wider head.
-    """
+    """A gain spills half a cell when it is enlarged, so the matte first shrinks by that."""
     cdef Py_ssize_t size = width * height, i
     cdef float least
     for i in range(width):
@@ -76,8 +73,7 @@ cdef inline void _matted(const float* stops, const float* matte, Py_ssize_t widt
     for i in range(width, size - width):
         least = smaller(smaller(smaller(matte[i - width], matte[i + width]), matte[i]),
                         smaller(matte[i - 1], matte[i + 1]))
-        gains[i] = quick_exp2(stops[i] * least
-                              + <float>0.6 * smaller(stops[i], 0) * (matte[i] - least))
+        gains[i] = quick_exp2(stops[i] * (matte[i] + least) * <float>0.5)
 
 
 cdef inline Status _warp(const Space* space, const Head* head, const Grid* grid,

@@ -41,7 +41,8 @@ cdef struct Taps:
 cdef inline Grid grid_over(const Image* image, Box region, float anchor_x, float anchor_y,
                            float cell) noexcept nogil:
     """At least 2 × 2 cells that span what the image holds of `region`, in step with the anchor."""
-    cdef float left = clamp(region.x, 0, image.width - 1), top = clamp(region.y, 0, image.height - 1)
+    cdef float left = clamp(region.x, 0, image.width - 1)
+    cdef float top = clamp(region.y, 0, image.height - 1)
     cdef float right = clamp(region.x + region.width, left, image.width - 1)
     cdef float bottom = clamp(region.y + region.height, top, image.height - 1)
     cell = clamp(cell, larger(1, larger(right - left, bottom - top) / MAX_CELLS_ACROSS), 1e5)
@@ -104,8 +105,8 @@ cdef inline Status _average(const Image* image, const pixel_t* origin, const Gri
                             Scratch* scratch) noexcept nogil:
     cdef float across = smaller(grid.cell, image.width), down = smaller(grid.rows, image.height)
     cdef int left = run_around(grid.x, across, image.width).first, width = grid.width
-    cdef int count = run_around(grid.x + (width - 1) * grid.cell, across, image.width).last + 1 - left
-    cdef int mark = scratch.used
+    cdef int right = run_around(grid.x + (width - 1) * grid.cell, across, image.width).last
+    cdef int count = right + 1 - left, mark = scratch.used
     cdef Taps* taps = <Taps*>take(scratch, width * sizeof(Taps))
     cdef int whole = max(<int>across - 1, 0)
     cdef float* sums = take_floats(scratch, 4 * (count + whole + 3))

@@ -18,7 +18,7 @@ cdef struct Pattern:
 
 cdef inline Status find_key(const Space* space, const Head* head, const Samples* samples,
                             float* direction, Scratch* scratch) noexcept nogil:
-    """Search all the broad lights, then the small ones nearby. A flat face is lit from its front."""
+    """Search the broad lights, then the small ones nearby. A blank face is lit from its front."""
     cdef int mark = scratch.used, count = space.sample_count, k
     cdef float* weight = take_floats(scratch, 2 * count)
     if scratch.failed:
@@ -57,11 +57,11 @@ cdef inline void _match(const Renders* renders, const Pattern* pattern, float le
     """Move `key` to the mean of the renders around it, weighted by how well each one fits."""
     cdef int total = renders.count, i, k
     cdef float[MAX_DIRECTIONS] share, misfit
-    cdef float least = 1
+    cdef float least = 1, cosine
     for i in range(total):
-        share[i] = smoothstep(key[0] * renders.directions[i] + key[1] * renders.directions[total + i]
-                              + key[2] * renders.directions[2 * total + i],
-                              least_cosine, least_cosine + <float>0.08)
+        cosine = (key[0] * renders.directions[i] + key[1] * renders.directions[total + i]
+                  + key[2] * renders.directions[2 * total + i])
+        share[i] = smoothstep(cosine, least_cosine, least_cosine + <float>0.08)
     for i in range(total):
         misfit[i] = _misfit(renders.samples + i * pattern.count, pattern) if share[i] else 1
         least = min(least, misfit[i])

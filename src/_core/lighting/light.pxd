@@ -153,7 +153,8 @@ cdef inline void _add_lamps(const Renders* renders, bint soft, const Light* ligh
                          renders.images + <size_t>k * size, weights[k], size, shading)
             k = -1
     if k >= 0:
-        _add_renders(renders.images + <size_t>k * size, weights[k], renders.images, 0, size, shading)
+        _add_renders(renders.images + <size_t>k * size, weights[k], renders.images, 0, size,
+                     shading)
 
 
 cdef inline void _add_renders(const uint8_t* first, float first_weight, const uint8_t* second,

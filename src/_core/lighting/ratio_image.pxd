@@ -48,8 +48,8 @@ cdef inline Status log_ratio(const Space* space, const float* rotation, const Li
     for i in range(size):
         value = stops[i] + offset
         over = larger(value - free, 0)
-        stops[i] = strength * reach[i] * (value - over + over * free / sqrtf(over * over + free * free)
-                                          + exposure)
+        value += over * (free / sqrtf(over * over + free * free) - 1)
+        stops[i] = strength * reach[i] * (value + exposure)
         expected[i] += skin
     scratch.used = mark
     return OK

@@ -49,7 +49,7 @@ cdef struct Head:
 
 cdef inline Status place_head(const Space* space, const float* landmarks, Head* head,
                               Scratch* scratch) noexcept nogil:
-    """The points stay in `scratch` for the caller to give back. Whatever comes in, all is finite."""
+    """The points stay in `scratch` for the caller to give back. They are always finite."""
     cdef int count = space.landmark_count, i
     head.points = take_floats(scratch, 2 * (space.mesh.point_count + count))
     if scratch.failed:

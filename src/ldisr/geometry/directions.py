@@ -24,7 +24,8 @@ def unit_vectors(angles: ArrayLike) -> Array:
 
 def angles_of(vectors: Array) -> Array:
     x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.degrees(np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], -1))
+    radians = np.stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))], -1)
+    return np.asarray(np.degrees(radians))
 
 
 def degrees_between(first: Array, second: Array) -> Array:

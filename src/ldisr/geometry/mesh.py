@@ -72,4 +72,4 @@ def barycentric(corners: Array, points: Array) -> Array:
     areas = np.array([x[k - 2] * y[k - 1] - x[k - 1] * y[k - 2] for k in range(3)])
     total = areas.sum(0)
     weights = np.divide(areas, total, out=np.full_like(areas, -1), where=total != 0)
-    return np.moveaxis(weights, 0, -1)
+    return np.asarray(np.moveaxis(weights, 0, -1))

@@ -88,7 +88,7 @@ def space_from_photos(
         shown &= inside
 
     def lent(vectors: Array) -> Array:
-        lamps = (Light.from_direction(*angle, ambient=0) for angle in angles_of(vectors))
+        lamps = (Light.from_direction(a, e, ambient=0) for a, e in angles_of(vectors))
         return np.array([shading_image(lamp, shapes[frontal], model=model) for lamp in lamps])
 
     missing = assembly.dense_directions()
@@ -126,7 +126,7 @@ def _chosen_basis(basis: Sequence[int] | None, directions: Array) -> Array:
         and 0 < len(set(chosen.tolist()) & set(range(count))) == len(chosen) <= MAX_BASIS_LIGHTS
     ):
         raise InputError(
-            f"basis is {basis!r}; expected up to {MAX_BASIS_LIGHTS} different photos, 0 to {count - 1}"
+            f"basis is {basis!r}; expected up to {MAX_BASIS_LIGHTS} of the {count} indices, once each"
         )
     return chosen
 
@@ -136,10 +136,9 @@ def _shape_free(frame: Frame, points: Floats, warp: PiecewiseAffine) -> tuple[Fl
     corner, extent = points.min(0), np.ptp(points, axis=0)
     factor = max(1, int(extent[0] / warp.shape[1] / 1.5))
     (plane,), origin, factor = _core.faces.reduce(frame, (*corner, *extent), factor, 1)
-    points = (points - origin + 0.5) / factor - 0.5
-    plane = assembly.blurred(plane, 0.6)
-    inside = warp.to_reference(np.pad(np.ones_like(plane), 1), points + 1) > 0.99
-    return warp.to_reference(plane, points), inside
+    placed = (points - origin + 0.5) / factor - 0.5
+    inside = warp.to_reference(np.pad(np.ones_like(plane), 1), placed + 1) > 0.99
+    return warp.to_reference(assembly.blurred(plane, 0.6), placed), inside
 
 
 def _with_gaps_filled(shading: Array, alike: Array, directions: Array, face: Array) -> Array:

@@ -27,7 +27,7 @@ def with_forehead(landmarks: Array, height: float) -> Array:
     turn = np.linspace(0, np.pi, 25)
     x = (left + right) / 2 + 0.49 * (right - left) * np.cos(turn)
     y = top + FACE_SIZE * (0.1 - (0.1 + height) * np.sin(turn))
-    return np.r_[landmarks, np.stack([x, y], 1)]
+    return np.concatenate([landmarks, np.stack([x, y], 1)])
 
 
 def eyes_and_teeth(landmarks: Array) -> Array:
@@ -60,6 +60,9 @@ def matte_guides(mesh: ReferenceMesh) -> Array:
     head_cost = 8 * np.maximum(np.minimum(from_face + 0.06, np.maximum(from_neck + 0.17, 0.015)), 0)
     background_cost = 8 * np.maximum(0.23 - np.minimum(from_skull, from_neck + 0.05), 0)
     to_ring = -distance_outside(mesh.points)
+    # Beyond the mesh all is background, and a cell that crosses its edge must not notice.
+    inside = smoothstep(to_ring, 0, 0.05)
+    head_cost, background_cost = np.maximum(head_cost, 4 * (1 - inside)), background_cost * inside
     reach = smoothstep(to_ring, 0.01, 0.12) * smoothstep(below, 0.52, 0.05)
     # Wet eyes and teeth mirror the room, so they never sink as far into shadow as skin does.
     reach *= 1 - 0.3 * eyes_and_teeth(landmarks)

@@ -146,7 +146,7 @@ class IlluminationSpace(Part):
         areas = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
 
         # A photo is sampled through cells of two pixels, which blur its brows and lips so.
-        albedo = np.pad(self.albedo, 2, "edge")
+        albedo: Array = np.pad(self.albedo, 2, "edge")
         for _ in range(4):
             albedo = (albedo[1:, 1:] + albedo[1:, :-1] + albedo[:-1, 1:] + albedo[:-1, :-1]) / 4
 

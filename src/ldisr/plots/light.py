@@ -59,11 +59,9 @@ def plot_basis_lights(derived: BasisLights) -> "Figure":
     """A head's dominant lights, coloured by cluster, with their centres and the paper's nine."""
     figure = new_figure(8, 5.8)
     axes = figure.add_subplot(xlabel="azimuth, degrees", ylabel="elevation, degrees", aspect=1)
-    colours = {"cmap": "tab20", "vmin": 0, "vmax": 19}
-    axes.scatter(
-        *derived.dominant.T, c=2 * derived.clusters % 19, s=16, label="dominant lights",
-        **colours,  # type: ignore[arg-type]
-    )  # fmt: skip
+    azimuths, elevations = derived.dominant.T
+    colours = 2 * derived.clusters % 19
+    axes.scatter(azimuths, elevations, 16, colours, cmap="tab20", label="dominant lights")
     axes.plot(*derived.lights.T, "ko", markersize=11, fillstyle="none", label="derived basis")
     axes.plot(*PAPER_LIGHTS.T, "kx", markersize=9, label="Hu and Wang's table")
     axes.set(xlim=(-130, 130), ylim=(-95, 95))
