@@ -1,5 +1,6 @@
 """The gallery's file: old ones open, damaged ones do not, and writers lose nobody."""
 
+import pickle
 import subprocess
 import sys
 import zipfile
@@ -95,6 +96,17 @@ def test_two_editors_keep_each_others_changes(path):
         assert sorted(gallery) == ["p2", "p3", "p4"]
         assert len(gallery.crops("p2")) == 3
         assert [gallery.identify(face(n), POINTS).name for n in (0, 3, 4)] == [None, "p3", "p4"]
+
+
+def test_a_pickle_holds_no_removed_face_and_still_saves_the_removal(path):
+    gallery = Gallery.load(path)
+    gallery.remove("p1")
+    packed = pickle.dumps(gallery)
+    assert storage.read_people(path)["p0"][0] in packed
+    assert storage.read_people(path)["p1"][0] not in packed
+    gallery_of([3], Gallery.load(path)).save(path)
+    pickle.loads(packed).save(path)
+    assert Gallery.load(path).names == ["p0", "p2", "p3"]
 
 
 ENROL = """

@@ -19,7 +19,14 @@ from ldisr.lighting import Light, virtual_images
 from ldisr.model.model import Model, resolve_model
 from ldisr.recognition import matching, storage
 from ldisr.recognition.crops import LANDMARKS, cut_crop, enrolled_crop, grey_levels
-from ldisr.recognition.people import People, check_room, checked_name, merged, with_crops
+from ldisr.recognition.people import (
+    People,
+    check_room,
+    checked_name,
+    fingerprints,
+    merged,
+    with_crops,
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,7 @@ class Gallery:
         self._photos = 0
         self._index: _Index | None = None
         #: What each file held when this gallery last read or wrote it.
-        self._seen: dict[str, People] = {}
+        self._seen: dict[str, frozenset[bytes]] = {}
 
     def enroll(
         self,
@@ -190,7 +197,7 @@ class Gallery:
         """
         gallery, people = cls(model=model), storage.read_people(path, missing_ok=missing_ok)
         gallery._adopt(people)
-        gallery._seen[os.path.realpath(path)] = people
+        gallery._seen[os.path.realpath(path)] = fingerprints(people)
         return gallery
 
     def save(self, path: PathLike) -> None:
@@ -207,9 +214,11 @@ class Gallery:
             if base is not None and os.path.exists(key):  # noqa: PTH110
                 people = merged(base, ours, storage.read_people(path))
             storage.write_people(path, people)
+            offered, written = fingerprints(ours), fingerprints(people)
             with self._lock:
-                self._adopt(merged(ours, self._people, people))
-                self._seen[key] = people
+                # Other threads may have enrolled or removed people meanwhile.
+                self._adopt(merged(offered, self._people, people))
+                self._seen[key] = written
 
     def __len__(self) -> int:
         return len(self._people)

@@ -48,12 +48,24 @@ def with_crops(kept: tuple[bytes, ...], new: Iterable[bytes]) -> tuple[bytes, ..
     return tuple(crops)
 
 
-def merged(base: People, ours: People, theirs: People) -> People:
-    """`theirs`, with the changes that led from `base` to `ours`."""
+def fingerprints(people: People) -> frozenset[bytes]:
+    """Enough to tell later which crops these were, without holding on to a removed face."""
+    return frozenset(_fingerprint(name, crop) for name, crops in people.items() for crop in crops)
+
+
+def merged(base: frozenset[bytes], ours: People, theirs: People) -> People:
+    """`theirs`, with the changes that led from the fingerprints in `base` to `ours`."""
     people = {}
     for name in {**theirs, **ours}:
-        before, own = base.get(name, ()), ours.get(name, ())
-        kept = tuple(crop for crop in theirs.get(name, ()) if crop in own or crop not in before)
-        if crops := with_crops(kept, (crop for crop in own if crop not in before)):
+        own, other = ours.get(name, ()), theirs.get(name, ())
+        kept = tuple(c for c in other if c in own or _fingerprint(name, c) not in base)
+        added = (c for c in own if c not in other and _fingerprint(name, c) not in base)
+        if crops := with_crops(kept, added):
             people[name] = crops
     return people
+
+
+def _fingerprint(name: str, crop: bytes) -> bytes:
+    from hashlib import sha256
+
+    return sha256(crop + name.encode()).digest()

@@ -126,7 +126,7 @@ def _add(path: str, batch: Batch, task: CutCrops, landmarks: str | None, as_json
     finally:
         if new:
             with locked(path):
-                people = merged({}, new, read_people(path, missing_ok=True))
+                people = merged(frozenset(), new, read_people(path, missing_ok=True))
                 write_people(path, people)
             _print({name: people[name] for name in new}, as_json)
 
