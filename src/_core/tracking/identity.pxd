@@ -99,13 +99,17 @@ cdef inline float match_margin(const Identity* identity, const AppearanceModel* 
 
 
 cdef inline bint is_someone_else(const Identity* identity, const AppearanceModel* model,
-                                 const float* d) noexcept nogil:
-    """Whether a face is unlike the one that was in its place a moment ago."""
+                                 const float* d, bint after_cut) noexcept nogil:
+    """Whether a face is unlike the one that was in its place. Without a cut it takes more."""
     cdef int p = model.identity_size
     cdef const float* recent = identity.recent
     # Two people are on average 2p apart. A model of few people has cosines that mean little.
     cdef float apart = dot(d, d, p) - 2 * dot(d, recent, p) + dot(recent, recent, p)
-    return apart > <float>0.25 * p and match_margin(identity, model, d) < 0
+    if apart < <float>0.25 * p:
+        return False
+    if after_cut:
+        return match_margin(identity, model, d) < 0
+    return likeness(identity, d, p) < model.match_threshold
 
 
 cdef inline void hand_over(Identity* heir, const Identity* present,

@@ -191,19 +191,27 @@ cdef inline Status _confirm(Tracker* tracker, Track* track, const Image* image, 
         return OUT_OF_MEMORY
     if not track.live or track.confidence < <float>0.05:
         return OK
-    if encode_face(&models.appearance, image, track.fitted, track.parameters, scratch) != OK:
+    if _recognise(track, models, image, &strange, scratch) != OK:
         return OUT_OF_MEMORY
     if not track.misses:
-        if is_someone_else(&track.identity, &models.appearance, track.parameters) and (
-                refit_track(track, &models.shape, image, track.fitted, scratch) != OK
-                or encode_face(&models.appearance, image, track.fitted, track.parameters,
-                               scratch) != OK):
+        # It may be the fit that is strange, and not the face.
+        if strange and (refit_track(track, &models.shape, image, track.fitted, scratch) != OK
+                        or _recognise(track, models, image, &strange, scratch) != OK):
             return OUT_OF_MEMORY
-        strange = is_someone_else(&track.identity, &models.appearance, track.parameters)
         if _has_changed_hands(track, strange):
             give_up_face(track, models, faces)
-            return OK
-    return _observe(tracker, track, image, not strange, scratch)
+    # Until it is settled who follows a cut, they are not shown under this id.
+    if not track.live or (strange and track.cut):
+        return OK
+    return _observe(tracker, track, image, not (strange or track.misses), scratch)
+
+
+cdef inline Status _recognise(Track* track, const Models* models, const Image* image, bint* strange,
+                              Scratch* scratch) noexcept nogil:
+    if encode_face(&models.appearance, image, track.fitted, track.parameters, scratch) != OK:
+        return OUT_OF_MEMORY
+    strange[0] = is_someone_else(&track.identity, &models.appearance, track.parameters, track.cut)
+    return OK
 
 
 cdef inline bint _has_changed_hands(Track* track, bint strange) noexcept nogil:

@@ -53,7 +53,7 @@ class Namer:
         """The name of each face, which is given as its id, landmarks and confidence."""
         ballots = [self._ballot(number) for number, _, _ in faces]
         for ballot in ballots:
-            if ballot.name is not None and not self._gallery.photo_count(ballot.name):
+            if ballot.name is not None and ballot.name not in self._gallery:
                 ballot.clear()
         waiting = [
             (ballot, points, confidence)

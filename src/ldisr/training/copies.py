@@ -45,8 +45,8 @@ class Copier:
             example = Example(example.image[:, ::-1], points.astype(np.float32))
         size = np.exp(rng.uniform(np.log(45), np.log(100)))
         image, points = self._place(example, rng, size)
-        if rng.random() < 0.4:
-            image = self._relighter(image, points, rng)
+        if rng.random() < 0.55:
+            image = self._relighter(np.minimum(image, 1), points, rng)
         if rng.random() < 0.4:
             image = image * _ramp(len(image), rng)
         photo = self._camera.photograph(image, rng, size)
