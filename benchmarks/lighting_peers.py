@@ -15,17 +15,17 @@ TO_LINEAR = (np.arange(256, dtype=np.float32) / 255) ** GAMMA
 class PlainRelighter:
     """The paper's steps and no more: warp, solve, ratio, warp back, multiply.
 
-    It works on the box of the face and forehead alone. It has no pose, no weights, no
-    anti-aliasing, no matte and no care for highlights, so the same steps as ours cost more.
+    It has no pose, no weights, no anti-aliasing, no matte and no care for highlights, so our own
+    steps would cost more. It covers the head as we do, or only the face and the forehead.
     """
 
-    def __init__(self, space):
-        count = space.landmark_count
-        forehead = space.mean_shape[17:27] - (0, 18)
-        points = np.r_[space.mean_shape, forehead]
-        self.extension = (
-            np.c_[forehead, np.ones(10)] @ np.linalg.pinv(np.c_[points[:count], np.ones(count)])
-        ).astype(np.float32)
+    def __init__(self, space, whole_head=True):
+        self.extension = space.extension
+        if not whole_head:
+            affine = np.c_[space.mean_shape, np.ones(space.landmark_count)]
+            forehead = affine[17:27] - (0, 18, 0)
+            self.extension = (forehead @ np.linalg.pinv(affine)).astype(np.float32)
+        points = self.points(space.mean_shape)
         self.warp = peers.Warp(points, scipy.spatial.Delaunay(points).simplices, space.shape)
         self.face = np.flatnonzero(space.trust)
         self.basis = space.basis.reshape(len(space.basis), -1)

@@ -43,9 +43,9 @@ def frames_like(frame, faces):
         yield from [canvas] * 4
 
 
-def relighting_calls(frame, faces, **options):
+def relighting_calls(frame, faces, whole_head=True, **options):
     """Ours and the peer's, each in place, under one light after another."""
-    peer = PlainRelighter(ldisr.Model.default().space)
+    peer = PlainRelighter(ldisr.Model.default().space, whole_head)
     ours, theirs = frames_like(frame, faces), frames_like(frame, faces)
     lights = itertools.cycle(LIGHTS)
     targets = itertools.cycle([light.coefficients for light in LIGHTS])
@@ -75,6 +75,12 @@ def test_relight(race, astronaut, size, shape, target):
     gains = [np.log((call()[face].sum(1) + 9) / (frame[face].sum(1) + 9)) for call in (ours, peer)]
     assert np.corrcoef(gains)[0, 1] > 0.8
     race(f"relight, {size} px face in {shape[1]}×{shape[0]}, in place", ours, peer, target)
+
+
+def test_relight_against_the_face_alone(race, astronaut):
+    """This peer leaves the ears, neck and hairline as they were."""
+    ours, peer = relighting_calls(*scene(astronaut, 400, (1080, 1920)), whole_head=False)
+    race("relight, 400 px face; the peer does the face alone", ours, peer)
 
 
 def test_relight_a_crowd(race, astronaut):

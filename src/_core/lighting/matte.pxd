@@ -1,7 +1,7 @@
 """Which cells of a grid show the head.
 
 Each cell has two geodesic distances, to the inside of the face and to the background around the
-head, along paths that pay for every change of colour (Bai and Sapiro, 2007). Their ratio jumps at
+head, along paths that pay for every change of colour. Their ratio jumps at
 the head's real edge, and runs out gently where there is no edge to hide a step in.
 """
 
