@@ -68,7 +68,7 @@ cdef inline Status fit_basis(const Space* space, const Head* head, Samples* samp
             return OUT_OF_MEMORY
         # Opposite lamps together look much like fill. The ridge settles that in favour of fill,
         # which keeps the coefficients steady from frame to frame.
-        ridge = 1e-3 * gram[size * size - 1]
+        ridge = (1e-3 if bounded else 1e-6) * gram[size * size - 1]
         for k in range(size - 1):
             gram[k * size + k] += ridge
         if solve_bounded(gram, moments, size, low, high, 1e-7, solution, scratch) != OK:

@@ -15,8 +15,9 @@ from _core.lighting.grid cimport Grid
 
 
 cdef inline Status matte_head(const Grid* grid, float face_size, const float* skin, float gamma,
-                              float* to_head, float* to_background, Scratch* scratch) noexcept nogil:
-    """Both arrays come with what it costs to start at a cell. `to_head` leaves as the matte."""
+                              float* to_head, float* to_background,
+                              Scratch* scratch) noexcept nogil:
+    """Both arrays come with the cost of starting at a cell. `to_head` leaves as the matte."""
     cdef int mark = scratch.used
     cdef Py_ssize_t width = grid.width, size = width * grid.height, i
     cdef float* features = take_floats(scratch, 3 * size)

@@ -126,7 +126,7 @@ def _chosen_basis(basis: Sequence[int] | None, directions: Array) -> Array:
         and 0 < len(set(chosen.tolist()) & set(range(count))) == len(chosen) <= MAX_BASIS_LIGHTS
     ):
         raise InputError(
-            f"basis is {basis!r}; expected up to {MAX_BASIS_LIGHTS} of the {count} indices, once each"
+            f"basis is {basis!r}; expected up to {MAX_BASIS_LIGHTS} different photo indices"
         )
     return chosen
 

@@ -116,7 +116,7 @@ class IlluminationSpace(Part):
     @property
     def basis_lights(self) -> Array:
         """The (K, 2) azimuths and elevations of the basis."""
-        return angles_of(self.basis_directions.astype(np.float64))
+        return angles_of(self.basis_directions.astype(np.float64)).round(4)
 
     @property
     def basis(self) -> Floats:
@@ -145,14 +145,15 @@ class IlluminationSpace(Part):
         (ax, ay), (bx, by), (cx, cy) = self.points[self.triangles[triangle]].transpose(1, 2, 0)
         areas = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
 
-        # A photo is sampled through cells of two pixels, which blur its brows and lips so.
-        albedo: Array = np.pad(self.albedo, 2, "edge")
-        for _ in range(4):
-            albedo = (albedo[1:, 1:] + albedo[1:, :-1] + albedo[:-1, 1:] + albedo[:-1, :-1]) / 4
+        # A photo is sampled through cells of two pixels, which blur it as these four taps do.
+        indices = np.pad(np.arange(lattice.size).reshape(self.shape), 1, "edge")
+        rows, columns = np.divmod(pixels, self.shape[1])
+        taps = [indices[rows + down, columns + across] for down in (0, 2) for across in (0, 2)]
 
         def reflected(images: Array) -> Array:
             flat = images.reshape(-1, lattice.size)
-            return decoded(flat.take(pixels, 1)) * albedo.flat[pixels]
+            parts = (decoded(flat.take(tap, 1)) * (self.albedo.take(tap) / 4) for tap in taps)
+            return np.asarray(sum(parts))
 
         arrays = {
             "pixels": pixels.astype(np.int32),
