@@ -20,8 +20,13 @@ static inline int scale_samples(uint8_t *samples, const int16_t *above, const in
     uint16_t own[BLOCK], gains[4 * BLOCK];
     uint8_t scaled[4 * BLOCK], passed = 0;
     for (int i = 0; i < BLOCK; i++) own[i] = between(above[i], below[i], share);
-    for (int i = 0; i < BLOCK; i++)
-        for (int c = 0; c < channels; c++) gains[i * channels + c] = c < 3 ? own[i] : UNIT_GAIN;
+    for (int i = 0; channels < 4 && i < BLOCK; i++)
+        for (int c = 0; c < channels; c++) gains[i * channels + c] = own[i];
+    /* With alpha, only the form of one little-endian store a pixel vectorises. */
+    for (int i = 0; channels == 4 && i < BLOCK; i++) {
+        uint64_t gain = own[i], pixel = gain | gain << 16 | gain << 32 | (uint64_t)UNIT_GAIN << 48;
+        memcpy(gains + i * channels, &pixel, sizeof pixel);
+    }
     for (int i = 0; i < BLOCK * channels; i++) {
         uint16_t sixteenths = ((uint32_t)(uint16_t)(samples[i] << 8) * gains[i]) >> 16;
         int16_t value = (uint16_t)(sixteenths + 8) >> 4;
