@@ -58,7 +58,7 @@ def test_a_track_serves_to_relight(astronaut):
 def test_steady_motion_is_followed_without_lag(astronaut, face, speed):
     results = run([shifted(astronaut, speed * step) for step in range(20)])
     assert ids(results) == [1] * 20
-    assert landmark_error(results[-1][0].landmarks, face.landmarks + (19 * speed, 0)) < 0.02
+    assert landmark_error(results[-1][0].landmarks, np.add(face.landmarks, (19 * speed, 0))) < 0.02
 
 
 def test_timestamps_carry_the_prediction_over_dropped_frames(astronaut, face):

@@ -36,11 +36,13 @@ cdef inline int largest_free(const Faces* faces) noexcept nogil:
     return found
 
 
-cdef inline int nearest_free(const Faces* faces, Similarity frame) noexcept nogil:
-    """Among those within a face's size of `frame`, or else -1."""
+cdef inline void take_nearest(Track* track, const Models* models, Faces* faces) noexcept nogil:
+    """Of the free faces within a face's size of where the track was, if there is one."""
+    cdef Similarity frame = face_frame(&models.shape, track.landmarks)
     cdef float least = 1
     cdef int found = -1, i
     for i in range(faces.count):
         if faces.confidences[i] and distance_between(frame, faces.frames[i]) < least:
             least, found = distance_between(frame, faces.frames[i]), i
-    return found
+    if found >= 0:
+        take_face(track, models, faces, found)

@@ -82,6 +82,6 @@ cdef inline void filter_motion(Motion* motion, const ShapeModel* model, const fl
 
 
 cdef inline double _process_noise(float surprise, float tolerance, double dt) noexcept nogil:
-    """`surprise` is a squared distance. At rest the gain is about a sixth, at 30 frames a second."""
+    """`surprise` is a squared distance. At rest and 30 frames a second the gain is about 1/8."""
     cdef double excess = clamp(surprise / (tolerance * tolerance), 0, 100)
     return 2 + excess * excess * excess / (dt * dt * dt)

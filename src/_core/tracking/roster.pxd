@@ -5,7 +5,9 @@ from libc.stdlib cimport calloc, free
 
 from _core.faces.pyramid cimport Similarity
 from _core.tracking.identity cimport hand_over, match_margin
-from _core.tracking.track cimport Models, Track, distance_between, free_track, is_sound, new_track
+from _core.tracking.track cimport (
+    Models, Track, distance_between, free_track, has_faded, is_sound, new_track,
+)
 
 cdef enum:
     # The lost faces that are remembered, at least. The longest unseen is forgotten first.
@@ -87,7 +89,7 @@ cdef inline Track* recall(const Roster* roster, const Models* models, const floa
         if track.seen < since:
             score = match_margin(&track.identity, &models.appearance, d)
             # A face that faded behind a hand, or into profile, comes out looking unlike itself.
-            if (track.usual_confidence < <float>0.9 and since - track.seen < 2
+            if (has_faded(track) and since - track.seen < 2
                     and distance_between(track.frame, frame) < 1):
                 score += <float>0.2
             if score > best:

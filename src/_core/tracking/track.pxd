@@ -49,8 +49,9 @@ cdef struct Track:
     float* parameters
     # Whether the face is followed or only remembered, and whether its filters start afresh.
     bint live, restart
-    # Whether the picture has jumped since the face was last recognised.
-    bint cut
+    # Whether the picture has jumped since the face was last recognised, and whether the face was
+    # already hard to fit or to recognise when it was last shown.
+    bint cut, unsettled
     Scene scene
     # Frames in a row without a sound fit, and the evidence that the face is someone else's.
     int misses, doubts
@@ -92,6 +93,10 @@ cdef inline void free_track(Track* track) noexcept nogil:
 
 cdef inline bint is_sound(float confidence) noexcept nogil:
     return confidence >= <float>0.5
+
+
+cdef inline bint has_faded(const Track* track) noexcept nogil:
+    return track.usual_confidence < <float>0.9
 
 
 cdef inline float distance_between(Similarity face, Similarity other) noexcept nogil:

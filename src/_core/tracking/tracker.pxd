@@ -15,7 +15,7 @@ from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.faces.find cimport Faces, find_faces, is_known, usual_min_size
 from _core.faces.pyramid cimport Similarity, scale_of
 from _core.faces.search cimport face_frame
-from _core.tracking.claims cimport give_up_face, largest_free, nearest_free, points_of, take_face
+from _core.tracking.claims cimport give_up_face, largest_free, points_of, take_face, take_nearest
 from _core.tracking.clock cimport Clock, new_clock, tick
 from _core.tracking.identity cimport is_someone_else, observe_identity
 from _core.tracking.roster cimport (
@@ -25,7 +25,7 @@ from _core.tracking.roster cimport (
 from _core.tracking.scene cimport notice_cut, remember_scene
 from _core.tracking.sweep cimport Sweep, search_around, sweep_on
 from _core.tracking.track cimport (
-    Models, Track, fit_track, is_sound, light_track, move_track, quality_of, refit_track,
+    Models, Track, fit_track, has_faded, is_sound, light_track, move_track, quality_of, refit_track,
 )
 
 cdef enum:
@@ -150,7 +150,7 @@ cdef inline Status _search(Tracker* tracker, const Image* image, bint jumped, Fa
     cdef Models* models = &tracker.models
     cdef Track* track
     cdef Similarity frame
-    cdef int first = faces.count, i
+    cdef int first = faces.count
     if first == tracker.settings.max_faces:
         # The next search starts with the large faces.
         tracker.sweep.slice = 0
@@ -163,9 +163,7 @@ cdef inline Status _search(Tracker* tracker, const Image* image, bint jumped, Fa
             frame = face_frame(&models.shape, track.landmarks)
             if search_around(&models.detector, &models.shape, image, frame, faces, scratch) != OK:
                 return OUT_OF_MEMORY
-            i = nearest_free(faces, frame)
-            if i >= 0:
-                take_face(track, models, faces, i)
+            take_nearest(track, models, faces)
     if jumped or count_live(&tracker.roster, True) == tracker.settings.max_faces:
         return OK
     # The sweep is slow to reach a small face, so the place of one just lost is watched.
@@ -184,11 +182,16 @@ cdef inline Status _confirm(Tracker* tracker, Track* track, const Image* image, 
     """Move a live track to its fit, unless it is lost or now shows someone else."""
     cdef Models* models = &tracker.models
     cdef bint strange = True
+    if not is_sound(track.confidence):
+        take_nearest(track, models, faces)
     track.misses = 0 if is_sound(track.confidence) else track.misses + 1
     track.live = track.misses <= _MISSES
     track.cut |= track.restart
     if notice_cut(&track.scene, image, &track.cut, scratch) != OK:
         return OUT_OF_MEMORY
+    # A jump of the picture does not explain trouble that began before it.
+    if track.unsettled and track.confidence < <float>0.995:
+        track.cut = False
     if not track.live or track.confidence < <float>0.05:
         return OK
     if _recognise(track, models, image, &strange, scratch) != OK:
@@ -267,7 +270,7 @@ cdef inline Status _observe(Tracker* tracker, Track* track, const Image* image, 
     if not track.misses and light_track(track, &models.space, image, tracker.settings.gamma,
                                         clock.dt, tracker.settings.smooth, scratch) != OK:
         return OUT_OF_MEMORY
-    track.restart = False
+    track.restart, track.unsettled = False, not trusted or has_faded(track)
     return remember_scene(&track.scene, image, track.frame, scratch)
 
 
@@ -283,4 +286,6 @@ cdef inline int _by_size(const void* a, const void* b) noexcept nogil:
     cdef const Track* first = (<Track**>a)[0]
     cdef const Track* second = (<Track**>b)[0]
     cdef float excess = first.box.width * first.box.height - second.box.width * second.box.height
-    return (excess < 0) - (excess > 0) if excess else (first.id > second.id) - (first.id < second.id)
+    if excess:
+        return (excess < 0) - (excess > 0)
+    return (first.id > second.id) - (first.id < second.id)

@@ -49,11 +49,10 @@ def draw_face(
         raise InputError("got a vector and its parts; expected vector, or identity and residual")
     shape, texture = decode(part, combined)
     picture = np.zeros((side, side), np.uint8)
-    points = shape * _FACE_SHARE * side + (side - 1) / 2
-    points[:, 1] -= (
-        (part.mean_shape[:, 1].max() + part.mean_shape[:, 1].min()) / 2 * side * _FACE_SHARE
-    )
-    return part.canvas.warp.from_reference(_as_image(part, texture), points, picture)
+    middle = (part.mean_shape.max(0) + part.mean_shape.min(0)) / 2
+    points = (shape - middle) * _FACE_SHARE * side + (side - 1) / 2
+    part.canvas.warp.from_reference(_as_image(part, texture), points, picture)
+    return picture
 
 
 def decode(part: AppearanceModel, vector: Array) -> tuple[Array, Array]:

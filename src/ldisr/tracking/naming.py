@@ -8,7 +8,6 @@ from ldisr.arrays import Floats
 from ldisr.frames import Frame
 from ldisr.recognition import Gallery
 
-
 #: Seconds between a track's questions: this many times their number so far, up to the longest.
 _INTERVAL, _LONGEST_INTERVAL = 0.05, 0.5
 #: What each vote keeps of its weight at the next one, and the weight at which it is dropped.

@@ -17,7 +17,6 @@ from ldisr.recognition import Gallery
 from ldisr.tracking.naming import Namer
 from ldisr.tracking.track import Track
 
-
 #: The core's MAX_TRACKS and REMEMBERED.
 MAX_FACES, REMEMBERED = 1024, 64
 _LATEST = 1e18

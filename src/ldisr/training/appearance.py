@@ -31,8 +31,8 @@ def train_appearance_model(
 ) -> AppearanceModel:
     """Learn the combined appearance model, and its split into identity and residual.
 
-    Each photo is mirrored, and copied under other lights, sizes, blurs and noises, so that these fall into the
-    residual. The identity has one parameter fewer than there are people, and at most 96.
+    Each photo is mirrored, and copied under other lights, sizes, blurs and noises, so that these
+    fall into the residual. The identity has one parameter fewer than there are people, up to 96.
 
     Parameters
     ----------

@@ -39,7 +39,7 @@ class Copier:
         self._mirror = _mirror_of(reference)
 
     def draw(self, example: Example, rng: Generator, mirrored: bool) -> Copy:
-        """Mirrored copies put all that is one-sided, as a turn or a side light is, in the residual."""
+        """Mirrored copies put what is one-sided, like a turn or a side light, in the residual."""
         if mirrored and self._mirror is not None:
             points = example.points[self._mirror] * (-1, 1) + (example.image.shape[1] - 1, 0)
             example = Example(example.image[:, ::-1], points.astype(np.float32))

@@ -1,0 +1,137 @@
+"""The tracker against dlib's shape predictor; its frame times at 1080p; and its memory."""
+
+import os
+import time
+from itertools import cycle
+from pathlib import Path
+
+import cv2
+import dlib
+import numpy as np
+import pytest
+
+import ldisr
+from benchmarks.peers import apply_ratio
+from measurements.faces import landmark_error
+from measurements.tracking import read_clip
+
+FRAMES = 24
+
+
+@pytest.fixture(scope="module")
+def speakers(data):
+    """Five talking heads, each with a face about 110 pixels wide."""
+    paths = sorted((data / "eval" / "video").glob("grid-*.mpg"))[:5]
+    return [read_clip(path).frames[:FRAMES] for path in paths]
+
+
+@pytest.fixture(scope="module")
+def street(data):
+    """A busy picture without a face, which costs the search more than a blank one."""
+    paths = sorted((data / "train" / "backgrounds").glob("*.jpg"))[:12]
+    tiles = [cv2.resize(ldisr.read_image(path), (480, 360)) for path in paths]
+    return np.vstack([np.hstack(tiles[row : row + 4]) for row in (0, 4, 8)])
+
+
+def framed(clip, face_width, size):
+    """The clip forwards and back, with its face in the middle of frames of `size`."""
+    x, y, width, height = ldisr.find_faces(clip[0])[0].box
+    scale = face_width / width
+    shift = np.divide(size, 2) - scale * np.array((x + width / 2, y + height / 2))
+    matrix = np.c_[scale * np.eye(2), shift]
+    frames = [cv2.warpAffine(f, matrix, size, borderMode=cv2.BORDER_REPLICATE) for f in clip]
+    return frames + frames[::-1]
+
+
+def with_boxes(frames, predictor):
+    """Each frame with the box that dlib is given for nothing."""
+    tracker, jobs, gaps = ldisr.Tracker(), [], []
+    for frame in frames:
+        (track,) = tracker.update(frame)
+        x, y, width, height = map(int, track.box)
+        jobs.append((frame, dlib.rectangle(x, y, x + width, y + height)))
+        theirs = np.array([(point.x, point.y) for point in predictor(*jobs[-1]).parts()])
+        gaps.append(landmark_error(track.landmarks, theirs))
+    assert np.median(gaps) < 0.06
+    return cycle(jobs)
+
+
+@pytest.mark.parametrize("width", [80, 180, 300])
+def test_update(race, dlib_predictor, speakers, width):
+    frames = framed(speakers[0], width, (640, 480))
+    tracker, ours, theirs = ldisr.Tracker(), cycle(frames), with_boxes(frames, dlib_predictor)
+    race(
+        f"Tracker.update, a {width} px face in 640×480, against dlib's predictor alone",
+        lambda: tracker.update(next(ours)),
+        lambda: dlib_predictor(*next(theirs)),
+        target=3,
+    )
+    assert tracker.update(next(ours))[0].id == 1
+
+
+def test_track_and_relight(race, dlib_predictor, speakers):
+    frames = framed(speakers[0], 400, (1920, 1080))
+    tracker, ours, theirs = ldisr.Tracker(), cycle(frames), with_boxes(frames, dlib_predictor)
+    light = ldisr.Light.from_direction(45, 20)
+    ratio, out = ldisr.ratio_image(frames[0], light), np.empty_like(frames[0])
+
+    def relight():
+        frame = next(ours)
+        (track,) = tracker.update(frame)
+        return ldisr.relight(frame, light, track, source=track.light, out=out)
+
+    def multiply():
+        frame, box = next(theirs)
+        dlib_predictor(frame, box)
+        return apply_ratio(frame, ratio, out)
+
+    assert cv2.absdiff(relight().copy(), multiply()).mean() < 0.5
+    race("track and relight a 400 px face in 1080p, into another frame", relight, multiply, 3)
+
+
+@pytest.mark.parametrize(
+    ("faces", "max_faces", "named"),
+    [(0, 8, False), (1, 8, False), (5, 8, False), (1, 1, False), (5, 5, False), (5, 5, True)],
+)
+def test_frame_times_at_1080p(benchmark, capsys, speakers, street, faces, max_faces, named):
+    frames = [street.copy() for _ in range(FRAMES)]
+    gallery = ldisr.Gallery() if named else None
+    for column, clip in enumerate(speakers[:faces]):
+        for frame, head in zip(frames, framed(clip, 200, (384, 500)), strict=False):
+            frame[300:800, 384 * column : 384 * (column + 1)] = head
+        if named:
+            gallery.enroll(str(column), clip[0])
+    tracker, stream, times = ldisr.Tracker(max_faces, gallery), cycle(frames + frames[::-1]), []
+    for _ in range(1000):
+        start = time.thread_time()
+        tracks = tracker.update(next(stream))
+        times.append(1e3 * (time.thread_time() - start))
+    assert len(tracks) == faces
+    median, slow = np.percentile(times[1:], (50, 99))
+    benchmark.extra_info.update(first_ms=times[0], median_ms=median, percentile_99_ms=slow)
+    benchmark.pedantic(lambda: tracker.update(next(stream)), rounds=100)
+    with capsys.disabled():
+        print(
+            f"\n1080p, {faces} of at most {max_faces} faces{', named' * named}: median "
+            f"{median:.2f} ms, 99th percentile {slow:.2f} ms, first frame {times[0]:.1f} ms"
+        )
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
+def test_memory_is_flat_over_100000_frames(data):
+    """A cut every 50 frames, among more people than the tracker remembers."""
+
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    paths = sorted((data / "train" / "faces" / "congress").iterdir())[:100]
+    photos = cycle([cv2.resize(ldisr.read_image(path), (225, 275)) for path in paths])
+    tracker, sizes, newest = ldisr.Tracker(), [], 0
+    for _ in range(2000):
+        photo = next(photos)
+        for _ in range(50):
+            tracks = tracker.update(photo)
+        newest = max([newest] + [track.id for track in tracks])
+        sizes.append(resident_bytes())
+    assert newest > 1000
+    assert max(sizes[200:]) - sizes[200] < 1 << 20
