@@ -21,12 +21,15 @@ from training.scenes import SIDE, Scene, scenes
 PROPOSER = [(4, 2, 16), (3, 2, 32), (3, 1, 32)]
 VERIFIER = [(4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 2, 64), (3, 1, 96)]
 #: How many wrong places the proposer may name in a scene, searched down to 20 px.
-FALSE_PROPOSALS = 20
-THRESHOLDS = (-2.0, 0.0, 3.0)
+FALSE_PROPOSALS = 28
+#: Lower ones find no more of the held-out faces; these find none in the held-out backgrounds.
+THRESHOLDS = (-3.5, -1.0, 2.5)
 
 
 def build(data: TrainingData, model: Model, effort: float = 1.0) -> Detector:
     torch.manual_seed(SEED)
+    # Sums over threads come out differently with their number.
+    torch.set_num_threads(1)
     rng = np.random.default_rng(SEED)
     variation = face_variation(data, model)
     stream = scenes(data, variation, rng)

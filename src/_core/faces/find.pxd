@@ -67,7 +67,7 @@ cdef inline Status find_in_region(const Detector* detector, const ShapeModel* mo
     """Adds faces of `min_size` to `max_size` that are centred in `region`, and are not yet known.
 
     The time goes with the region's area over the square of `min_size`. Sizes are scanned in steps
-    of √2, the first of which reaches up to 1.38 × `min_size`.
+    of √2, the first of which reaches up to 1.32 × `min_size`.
     """
     min_size = clamp(min_size, SMALLEST_FACE, 1e6)
     max_size = clamp(max_size, min_size, largest_face(image))

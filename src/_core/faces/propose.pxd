@@ -36,7 +36,7 @@ cdef inline Status propose(const Network* network, const Pyramid* pyramid, Box r
                            float min_size, float max_size, Candidates* found,
                            Scratch* scratch) noexcept nogil:
     """Places of faces centred in `region`, best first. They stay in `scratch`."""
-    cdef float root2 = 1.4142135, size = min_size * <float>1.15
+    cdef float root2 = 1.4142135, size = min_size * <float>1.1
     cdef float cell = PROPOSER_STRIDE * size / PROPOSER_FACE
     # No photo has more faces; the cap bounds the time spent on a hostile texture.
     cdef Py_ssize_t limit = 32 + <Py_ssize_t>(region.width / cell * region.height / cell / 16)

@@ -1,72 +1,83 @@
 """The parts of a model in one object and one file."""
 
-import importlib
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ldisr.errors import FormatError, InputError
+from ldisr.errors import FormatError, InputError, InputTypeError
 from ldisr.files.archive import read_archive, write_archive
 from ldisr.files.atomic import PathLike
+from ldisr.model.appearance import AppearanceModel
+from ldisr.model.detector import Detector
+from ldisr.model.shape import ShapeModel
+from ldisr.model.space import IlluminationSpace
 
 FORMAT_VERSION = 1
-MAX_BYTES = 512 << 20
-PARTS = {
-    "detector": "Detector",
-    "shape": "ShapeModel",
-    "space": "IlluminationSpace",
-    "appearance": "AppearanceModel",
-}
+MAX_BYTES = 256 << 20
+DEFAULT_PATH = Path(__file__).parent.parent / "data" / "default.npz"
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Everything that ldisr has learnt. Swap a part with `dataclasses.replace`."""
+    """Everything that ldisr has learnt: immutable, so threads and processes can share it.
 
-    detector: Any = None
-    shape: Any = None
-    space: Any = None
-    appearance: Any = None
+    Swap a part with `dataclasses.replace`, and pass the result as `model=`.
+    """
+
+    detector: Detector
+    shape: ShapeModel
+    space: IlluminationSpace
+    appearance: AppearanceModel
+
+    def __post_init__(self) -> None:
+        for name, kind in _PARTS.items():
+            if not isinstance(part := getattr(self, name), kind):
+                raise InputTypeError(f"{name} is a {type(part).__name__}; expected {kind.__name__}")
 
     @staticmethod
     @cache
     def default() -> "Model":
         """The model inside the package."""
-        parts = {}
-        for name in PARTS:
-            path = Path(os.environ["LDISR_STAGES"]) / f"{name}.npz"
-            try:
-                parts[name] = getattr(Model.load(path), name)
-            except (OSError, ImportError):
-                continue
-        return Model(**parts)
+        return Model.load(DEFAULT_PATH)
 
     @staticmethod
     def load(path: PathLike) -> "Model":
+        """Read a model that this or an earlier release saved.
+
+        Raises
+        ------
+        FormatError
+            If the file is damaged, inconsistent, or unpacks to more than 256 MiB.
+        """
         _, arrays = read_archive(path, "model", FORMAT_VERSION, MAX_BYTES)
-        parts = {}
-        for name, kind in PARTS.items():
-            own = {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(name + ".")}
-            if own:
-                try:
-                    parts[name] = getattr(importlib.import_module(f"ldisr.model.{name}"), kind)(
-                        **own
-                    )
-                except (InputError, TypeError) as error:
-                    raise FormatError(f"{path}: inconsistent model: {error}") from error
+        try:
+            parts = {
+                name: kind(**{field.name: arrays[f"{name}.{field.name}"] for field in fields(kind)})
+                for name, kind in _PARTS.items()
+            }
+        except KeyError as error:
+            raise FormatError(f"{path}: the model lacks the array {error}") from error
+        except InputError as error:
+            raise FormatError(f"{path}: the model is inconsistent: {error}") from error
         return Model(**parts)
 
     def save(self, path: PathLike) -> None:
+        """Write one file, atomically."""
         arrays = {
             f"{name}.{key}": array
-            for name in PARTS
-            if getattr(self, name) is not None
+            for name in _PARTS
             for key, array in getattr(self, name).arrays().items()
         }
         write_archive(path, "model", FORMAT_VERSION, arrays)
 
 
+_PARTS: dict[str, Any] = {field.name: field.type for field in fields(Model)}
+
+
 def resolve_model(model: Model | None) -> Model:
-    return Model.default() if model is None else model
+    if model is None:
+        return Model.default()
+    if not isinstance(model, Model):
+        raise InputTypeError(f"model is a {type(model).__name__}; expected Model.load(path)")
+    return model
