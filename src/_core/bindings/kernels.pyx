@@ -4,6 +4,7 @@ cimport _core.kernels.kalman as kalman
 cimport _core.kernels.ratio as ratio
 cimport _core.kernels.warp as warp
 cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
@@ -15,11 +16,15 @@ from _core.bindings.arguments cimport (
 )
 from _core.bindings.basis_view cimport basis_of
 from _core.bindings.warp_view cimport mesh_of
-from _core.kernels.least_squares cimport BAD_WEIGHT, Basis, fit_images
+from _core.kernels.least_squares cimport BAD_WEIGHT, Basis
 from _core.kernels.normal_equations cimport sum_normal_equations
 from _core.kernels.stack cimport Stack
+from _core.kernels.steps cimport KernelSteps, kernel_steps
 
 cnp.import_array()
+
+cdef KernelSteps steps = kernel_steps()
+STEPS = PyCapsule_New(&steps, NULL, NULL)
 
 # A smaller bank takes less time than handing the GIL over, and holding it keeps updates whole.
 cdef enum:
@@ -71,9 +76,9 @@ def warp_image(piecewise_affine, source, cnp.ndarray points, out, bint to_refere
         for i in range(2 * mesh.point_count):
             corners[i] = (<const float*>given)[i] if single else <float>(<const double*>given)[i]
         if to_reference:
-            status = warp.to_reference(&mesh, &image, corners, &target, scratch)
+            status = steps.to_reference(&mesh, &image, corners, &target, scratch)
         else:
-            status = warp.from_reference(&mesh, &image, corners, &target, scratch)
+            status = steps.from_reference(&mesh, &image, corners, &target, scratch)
     checked(status)
 
 
@@ -86,7 +91,7 @@ def apply_ratio(pixels, gains, out):
     cdef Image factors = image_of_array(gains)
     cdef Scratch* scratch = thread_scratch()
     with nogil:
-        status = ratio.apply_ratio(&image, &factors, &target, scratch)
+        status = steps.apply_ratio(&image, &factors, &target, scratch)
     checked(status)
 
 
@@ -117,7 +122,7 @@ def solve(equations, images, weights, bounds, out):
     cdef double* solutions = doubles_of(out)
     cdef Scratch* scratch = thread_scratch()
     with nogil:
-        status = fit_images(&basis, &values, weighting, limits, solutions, scratch)
+        status = steps.fit_images(&basis, &values, weighting, limits, solutions, scratch)
     return checked(status) != BAD_WEIGHT
 
 
@@ -166,5 +171,5 @@ def kalman_update(tuple filters, measurement, double dt, double noise_scale):
 
 cdef inline void step(const kalman.KalmanBank* bank, double* values, double dt,
                       double noise_scale) noexcept nogil:
-    kalman.kalman_update(bank, values, dt, noise_scale)
+    steps.kalman_update(bank, values, dt, noise_scale)
     memcpy(values, bank.state, bank.count * sizeof(double))

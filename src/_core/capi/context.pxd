@@ -1,0 +1,111 @@
+"""A C caller's working memory, and how a call tells it of a failure.
+
+Functions in this folder that return an int return one of the header's codes, and have written the
+message by then. So checks chain with `or`, and `context.status` is that of the one that failed.
+"""
+
+from libc.stdio cimport snprintf
+from libc.stdlib cimport calloc, free
+
+from _core.base.scratch cimport Scratch, free_scratch, rewound
+from _core.base.status cimport OUT_OF_MEMORY
+from _core.faces.steps cimport FaceSteps
+from _core.kernels.steps cimport KernelSteps
+from _core.lighting.steps cimport LightingSteps
+from _core.tracking.steps cimport TrackingSteps
+from ldisr.capi cimport LDISR_BAD_ARGUMENT, LDISR_OK, LDISR_OUT_OF_MEMORY, ldisr_context
+
+cdef enum:
+    MESSAGE_SIZE = 512
+
+# These point into the modules that Python calls. A compiler fuses multiplies and adds differently
+# in each copy of an inline function, so only the same machine code gives the same pixels.
+cdef struct Steps:
+    KernelSteps kernels
+    FaceSteps faces
+    LightingSteps lighting
+    TrackingSteps tracking
+
+cdef struct Context:
+    Steps steps
+    Scratch scratch
+    # Holds the result of `find_faces`, which outlives other calls.
+    Scratch found
+    int status
+    char[MESSAGE_SIZE] message
+
+
+cdef inline ldisr_context* new_context(const Steps* steps) noexcept nogil:
+    cdef Context* context = <Context*>calloc(1, sizeof(Context))
+    if context:
+        context.steps = steps[0]
+    return <ldisr_context*>context
+
+
+cdef inline void context_free(ldisr_context* handle) noexcept nogil:
+    if handle:
+        free_scratch(&(<Context*>handle).scratch)
+        free_scratch(&(<Context*>handle).found)
+        free(handle)
+
+
+cdef inline const char* message(const ldisr_context* handle) noexcept nogil:
+    if not handle:
+        return "context is NULL; expected one from context_new"
+    return (<Context*>handle).message
+
+
+cdef inline Context* begin(ldisr_context* handle) noexcept nogil:
+    cdef Context* context = <Context*>handle
+    if context:
+        rewound(&context.scratch)
+        context.status, context.message[0] = LDISR_OK, 0
+    return context
+
+
+cdef inline int status_of(const Context* context) noexcept nogil:
+    return context.status if context else LDISR_BAD_ARGUMENT
+
+
+cdef inline int fail(Context* context, int status, const char* text) noexcept nogil:
+    snprintf(context.message, MESSAGE_SIZE, "%s", text)
+    context.status = status
+    return status
+
+
+cdef inline int refused(Context* context) noexcept nogil:
+    """For after the message is written."""
+    context.status = LDISR_BAD_ARGUMENT
+    return context.status
+
+
+cdef inline int check(Context* context, bint sound, const char* name,
+                      const char* problem) noexcept nogil:
+    if sound:
+        return LDISR_OK
+    snprintf(context.message, MESSAGE_SIZE, "%s %s", name, problem)
+    return refused(context)
+
+
+cdef inline int check_pointer(Context* context, const void* pointer,
+                              const char* name) noexcept nogil:
+    return check(context, pointer != NULL, name, "is NULL")
+
+
+cdef inline int check_range(Context* context, double value, const char* name, double low,
+                            double high) noexcept nogil:
+    if low <= value <= high:
+        return LDISR_OK
+    snprintf(context.message, MESSAGE_SIZE, "%s is %g; expected %g to %g", name, value, low, high)
+    return refused(context)
+
+
+cdef inline int check_memory(Context* context, bint enough) noexcept nogil:
+    if enough:
+        return LDISR_OK
+    return fail(context, LDISR_OUT_OF_MEMORY, "no memory for the core's working buffers")
+
+
+cdef inline int check_step(Context* context, int status) noexcept nogil:
+    """`status` is what one of the core's steps returned."""
+    return check_memory(context, status != OUT_OF_MEMORY)

@@ -1,0 +1,172 @@
+"""Finding and fitting faces for C, and the checks that alignment/ makes for Python."""
+
+from libc.float cimport FLT_MAX
+from libc.stdint cimport int32_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport qsort
+
+from _core.base.image cimport Image
+from _core.base.plane cimport Box, bounding_box
+from _core.base.scratch cimport Scratch, rewound, take, take_floats
+from _core.capi.context cimport (
+    MESSAGE_SIZE, Context, begin, check, check_memory, check_pointer, check_range, check_step,
+    refused, status_of,
+)
+from _core.capi.copies cimport copy_points
+from _core.capi.images cimport check_photo
+from _core.faces.find cimport SMALLEST_FACE, Faces
+from _core.faces.plausibility cimport all_finite, resemblance
+from _core.faces.pose cimport Pose, head_pose
+from _core.faces.pyramid cimport Similarity
+from _core.faces.search cimport ShapeModel
+from _core.tracking.track cimport Models
+from ldisr.capi cimport (
+    LDISR_NO_FACE, LDISR_OK, ldisr_context, ldisr_face, ldisr_image, ldisr_model,
+)
+
+cdef enum:
+    _MAX_FACES = 4096
+
+cdef struct Model:
+    void* owner
+    Models parts
+
+cdef struct FaceList:
+    ldisr_face* faces
+    int32_t count
+
+
+cdef inline const Models* parts_of(const ldisr_model* model) noexcept nogil:
+    return &(<const Model*>model).parts
+
+
+cdef inline int32_t landmark_count(const ldisr_model* model) noexcept nogil:
+    return parts_of(model).shape.point_count if model else 0
+
+
+cdef inline int find_faces(ldisr_context* handle, const ldisr_model* model,
+                           const ldisr_image* image, float min_size, const ldisr_face** faces,
+                           int32_t* count) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef Image view
+    cdef FaceList found
+    if count:
+        count[0] = 0
+    if (not context or check_pointer(context, model, "model")
+            or check_pointer(context, faces, "faces") or check_pointer(context, count, "count")
+            or check_photo(context, image, "image", &view)
+            or min_size != 0 and check_range(context, min_size, "min_size", SMALLEST_FACE, FLT_MAX)
+            or _find(context, parts_of(model), &view, min_size, rewound(&context.found), &found)):
+        return status_of(context)
+    faces[0], count[0] = found.faces, found.count
+    return LDISR_OK
+
+
+cdef inline int fit_landmarks(ldisr_context* handle, const ldisr_model* model,
+                              const ldisr_image* image, const float* box, float* landmarks,
+                              ldisr_face* face) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef Image view
+    cdef float confidence = 0
+    if (not context or check_pointer(context, model, "model") or check_pointer(context, box, "box")
+            or check_pointer(context, landmarks, "landmarks")
+            or check_pointer(context, face, "face") or check_photo(context, image, "image", &view)):
+        return status_of(context)
+    cdef Box place = Box(box[0], box[1], box[2], box[3])
+    cdef const ShapeModel* shape = &parts_of(model).shape
+    cdef double most = 16 * max(view.width, view.height)
+    if (check_range(context, place.width, "the box's width", 2, most)
+            or check_range(context, place.height, "the box's height", 2, most)
+            or check(context, -place.width < place.x < view.width
+                     and -place.height < place.y < view.height, "box", "lies outside the image")
+            or check_step(context, context.steps.faces.fit_in_box(
+                shape, &view, place, landmarks, &confidence, &context.scratch))):
+        return context.status
+    face[0] = _fitted_face(shape, landmarks, confidence)
+    return LDISR_OK
+
+
+cdef inline int resolve_landmarks(Context* context, const Models* parts, const Image* image,
+                                  const float* landmarks, FaceList* found) noexcept nogil:
+    """The given face, or else all in the image. Only their `landmarks` may be read."""
+    if landmarks:
+        found.faces, found.count = <ldisr_face*>take(&context.scratch, sizeof(ldisr_face)), 1
+        landmarks = copy_points(context, landmarks, parts.shape.point_count)
+        if check_memory(context, not context.scratch.failed):
+            return context.status
+        found.faces.landmarks = landmarks
+        return _check_landmarks(context, &parts.shape, image, landmarks)
+    if _find(context, parts, image, 0, &context.scratch, found) == LDISR_OK and not found.count:
+        snprintf(context.message, MESSAGE_SIZE, "no face found in the %zdx%zd image", image.width,
+                 image.height)
+        context.status = LDISR_NO_FACE
+    return context.status
+
+
+cdef inline ldisr_face face_of(const float* landmarks, int count, Box box, float confidence,
+                               Pose pose) noexcept nogil:
+    cdef ldisr_face face
+    face.landmarks, face.landmark_count, face.confidence = landmarks, count, confidence
+    face.box[0], face.box[1], face.box[2], face.box[3] = box.x, box.y, box.width, box.height
+    face.yaw, face.pitch, face.roll = pose.yaw, pose.pitch, pose.roll
+    return face
+
+
+cdef inline ldisr_face _fitted_face(const ShapeModel* shape, const float* points,
+                                    float confidence) noexcept nogil:
+    return face_of(points, shape.point_count, bounding_box(points, shape.point_count), confidence,
+                   head_pose(shape.pose_solver, points, shape.point_count))
+
+
+cdef inline int _find(Context* context, const Models* parts, const Image* image, float min_size,
+                      Scratch* store, FaceList* found) noexcept nogil:
+    cdef size_t length = 2 * parts.shape.point_count
+    cdef Faces faces = Faces(
+        take_floats(store, _MAX_FACES * length), take_floats(store, _MAX_FACES),
+        <Similarity*>take(store, _MAX_FACES * sizeof(Similarity)), 0, _MAX_FACES)
+    found.faces = <ldisr_face*>take(store, _MAX_FACES * sizeof(ldisr_face))
+    if check_memory(context, not store.failed) or check_step(
+            context, context.steps.faces.find_faces(&parts.detector, &parts.shape, image, min_size,
+                                                    &faces, &context.scratch)):
+        return context.status
+    cdef int i
+    for i in range(faces.count):
+        found.faces[i] = _fitted_face(&parts.shape, faces.points + i * length, faces.confidences[i])
+    found.count = faces.count
+    qsort(found.faces, found.count, sizeof(ldisr_face), _larger_first)
+    return LDISR_OK
+
+
+cdef inline int _larger_first(const void* a, const void* b) noexcept nogil:
+    cdef const ldisr_face* first = <const ldisr_face*>a
+    cdef const ldisr_face* second = <const ldisr_face*>b
+    cdef double own = <double>first.box[2] * first.box[3]
+    cdef double other = <double>second.box[2] * second.box[3]
+    if own == other:
+        return (first.landmarks > second.landmarks) - (first.landmarks < second.landmarks)
+    return -1 if own > other else 1
+
+
+cdef inline int _check_landmarks(Context* context, const ShapeModel* shape, const Image* image,
+                                 const float* points) noexcept nogil:
+    if check(context, all_finite(points, 2 * shape.point_count), "landmarks",
+             "hold NaN or infinity; expected finite pixel coordinates"):
+        return context.status
+    cdef Box box = bounding_box(points, shape.point_count)
+    cdef float right = box.x + box.width, bottom = box.y + box.height
+    cdef float size = max(box.width, box.height)
+    cdef const char* problem
+    if min(box.x, box.y) >= -1 and max(right, bottom) <= 2:
+        problem = "look normalised to 0 to 1; multiply them by the width and height of"
+    elif box.x > image.width or box.y > image.height or right < 0 or bottom < 0:
+        problem = "lie outside"
+    elif size > 8 * max(image.width, image.height):
+        problem = "are far larger than"
+    elif size < 2 or not resemblance(points, shape.mean_shape, shape.point_count) > 0.6:
+        problem = "do not form a face; expected (x, y) points, in their scheme's order, in"
+    else:
+        return LDISR_OK
+    snprintf(context.message, MESSAGE_SIZE,
+             "landmarks from (%.4g, %.4g) to (%.4g, %.4g) %s the %zdx%zd image",
+             box.x, box.y, right, bottom, problem, image.width, image.height)
+    return refused(context)

@@ -1,0 +1,151 @@
+"""The warp, the ratio multiply and the solver, for C."""
+
+from libc.math cimport INFINITY
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport uint8_t
+from libc.stdio cimport snprintf
+from libc.string cimport memcpy
+
+from _core.base.image cimport FLOAT32, Image
+from _core.base.scratch cimport take
+from _core.capi.context cimport (
+    MESSAGE_SIZE, Context, begin, check, check_memory, check_pointer, check_range, check_step,
+    refused, status_of,
+)
+from _core.capi.copies cimport copy_points, is_same_view, move_clear_of
+from _core.capi.images cimport check_image, check_out, check_size, is_sound_stride
+from _core.kernels.least_squares cimport BAD_WEIGHT, Basis
+from _core.kernels.stack cimport Stack
+from _core.kernels.warp cimport Mesh
+from ldisr.capi cimport (
+    LDISR_FLOAT32, LDISR_FLOAT64, LDISR_OK, LDISR_UINT8, LDISR_UINT16, ldisr_context, ldisr_image,
+    ldisr_matrix, ldisr_solver, ldisr_warp,
+)
+
+# Like every handle that is made from a Python object, these start with a reference to it.
+cdef struct Warp:
+    void* owner
+    Mesh mesh
+
+cdef struct Solver:
+    void* owner
+    Basis basis
+
+
+cdef inline int warp_to_reference(ldisr_context* handle, const ldisr_warp* warp,
+                                  const ldisr_image* image, const float* points,
+                                  const ldisr_image* out) noexcept nogil:
+    return _warp(begin(handle), <const Warp*>warp, image, "image", points, out, True)
+
+
+cdef inline int warp_from_reference(ldisr_context* handle, const ldisr_warp* warp,
+                                    const ldisr_image* texture, const float* points,
+                                    const ldisr_image* out) noexcept nogil:
+    return _warp(begin(handle), <const Warp*>warp, texture, "texture", points, out, False)
+
+
+cdef inline int _warp(Context* context, const Warp* warp, const ldisr_image* image,
+                      const char* name, const float* points, const ldisr_image* out,
+                      bint forward) noexcept nogil:
+    cdef Image source, target
+    if (not context or check_pointer(context, warp, "warp")
+            or check_pointer(context, points, "points")
+            or check_image(context, image, name, &source)
+            or check(context, not source.u, name, "is YUV; expected one plane, as LDISR_GREY")
+            or check_out(context, out, image, &target)
+            or check_size(context, &target if forward else &source,
+                          <const char*>"out" if forward else name, warp.mesh.width,
+                          warp.mesh.height)
+            or move_clear_of(context, &source, &target)):
+        return status_of(context)
+    points = copy_points(context, points, warp.mesh.point_count)
+    if not points:
+        return context.status
+    step = context.steps.kernels.to_reference if forward else context.steps.kernels.from_reference
+    return check_step(context, step(&warp.mesh, &source, points, &target, &context.scratch))
+
+
+cdef inline int apply_ratio(ldisr_context* handle, const ldisr_image* image,
+                            const ldisr_image* ratio, const ldisr_image* out) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef Image source, gains, target
+    if (not context or check_image(context, image, "image", &source)
+            or check_image(context, ratio, "ratio", &gains)
+            or check(context, gains.type == FLOAT32 and gains.channels <= min(source.channels, 3),
+                     "ratio", "has the wrong format or type; expected LDISR_FLOAT32, with one "
+                     "channel or one for each of the image's colours")
+            or check_size(context, &gains, "ratio", source.width, source.height)
+            or check_out(context, out, image, &target)
+            or check_size(context, &target, "out", source.width, source.height)
+            or not is_same_view(&source, &target) and move_clear_of(context, &source, &target)
+            or move_clear_of(context, &gains, &target)):
+        return status_of(context)
+    return check_step(context, context.steps.kernels.apply_ratio(
+        &source, &gains, &target, &context.scratch))
+
+
+cdef inline int solve(ldisr_context* handle, const ldisr_solver* solver, const ldisr_matrix* images,
+                      const ldisr_matrix* weights, const double* low, const double* high,
+                      double* solutions) noexcept nogil:
+    cdef Context* context = begin(handle)
+    if not context or check_pointer(context, solver, "solver"):
+        return status_of(context)
+    cdef const Basis* basis = &(<const Solver*>solver).basis
+    cdef Stack values, factors
+    if (check_pointer(context, solutions, "solutions")
+            or _check_matrix(context, images, "images", basis.pixels, &values)
+            or weights and (_check_matrix(context, weights, "weights", basis.pixels, &factors)
+                            or check(context, factors.count in (1, values.count), "weights",
+                                     "has the wrong height; expected a row for each image, or 1"))):
+        return context.status
+    cdef size_t size = values.count * basis.unknowns * sizeof(double)
+    cdef double* bounds = <double*>take(&context.scratch, 2 * basis.unknowns * sizeof(double))
+    # Solved aside, since `solutions` may overlap the images.
+    cdef double* found = <double*>take(&context.scratch, size)
+    if (check_memory(context, not context.scratch.failed)
+            or _check_bounds(context, low, high, basis.unknowns, bounds)):
+        return context.status
+    cdef int status = context.steps.kernels.fit_images(
+        basis, &values, &factors if weights else NULL, bounds if low or high else NULL, found,
+        &context.scratch)
+    if check_step(context, status) or check(
+            context, status != BAD_WEIGHT, "weights",
+            "holds a negative, NaN or infinite value; expected 0 or more"):
+        return context.status
+    memcpy(solutions, found, size)
+    return LDISR_OK
+
+
+cdef inline int _check_matrix(Context* context, const ldisr_matrix* given, const char* name,
+                              ptrdiff_t pixels, Stack* stack) noexcept nogil:
+    if (check_pointer(context, given, name)
+            or check(context, given.data != NULL, name, "has NULL data")
+            or check_range(context, given.rows, "the number of rows", 0, 1e12)):
+        return context.status
+    if given.columns != pixels or given.type not in (LDISR_UINT8, LDISR_UINT16, LDISR_FLOAT32,
+                                                     LDISR_FLOAT64):
+        snprintf(context.message, MESSAGE_SIZE,
+                 "%s has %td columns of type %d; expected %td of LDISR_UINT8 to LDISR_FLOAT64",
+                 name, given.columns, given.type, pixels)
+        return refused(context)
+    stack[0] = Stack(<const uint8_t*>given.data, given.rows, given.row_stride, given.column_stride,
+                     given.type)
+    return check(context, <size_t>given.data % given.type == 0
+                 and is_sound_stride(given.row_stride, given.type)
+                 and is_sound_stride(given.column_stride, given.type), name,
+                 "is misaligned or has a huge stride; expected an address and strides in bytes "
+                 "that are multiples of a sample's size")
+
+
+cdef inline int _check_bounds(Context* context, const double* low, const double* high, int count,
+                              double* bounds) noexcept nogil:
+    cdef double least, most
+    cdef int i
+    for i in range(count):
+        least, most = low[i] if low else -INFINITY, high[i] if high else INFINITY
+        if not (least <= most and least < INFINITY and most > -INFINITY):
+            snprintf(context.message, MESSAGE_SIZE,
+                     "the bounds are %g and %g; expected a range between them", least, most)
+            return refused(context)
+        bounds[i], bounds[count + i] = least, most
+    return LDISR_OK

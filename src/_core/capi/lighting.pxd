@@ -1,0 +1,146 @@
+"""Lights, their estimation and relighting, for C."""
+
+from libc.math cimport fabsf
+from libc.string cimport memcpy, memset
+
+from _core.base.image cimport Image
+from _core.capi.context cimport (
+    Context, begin, check, check_pointer, check_range, check_step, status_of,
+)
+from _core.capi.copies cimport copy_image, is_same_view, move_clear_of
+from _core.capi.faces cimport FaceList, parts_of, resolve_landmarks
+from _core.capi.images cimport check_out, check_photo, check_size
+from _core.lighting.light cimport (
+    Estimate, Lamp, Light, azimuth_of, directional_light, elevation_of, estimated_light, even_light,
+)
+from _core.lighting.ratio_image cimport Settings
+from _core.lighting.space cimport MAX_BASIS_LIGHTS, Space
+from ldisr.capi cimport (
+    LDISR_MAX_LAMPS, LDISR_OK, LDISR_RELIGHT_DEFAULTS, ldisr_context, ldisr_image, ldisr_lamp,
+    ldisr_light, ldisr_model, ldisr_relight_options,
+)
+
+
+cdef inline int light_from_direction(ldisr_context* handle, double azimuth, double elevation,
+                                     double ambient, ldisr_light* light) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef Lamp lamp
+    if (not context or check_pointer(context, light, "light")
+            or check_range(context, azimuth, "azimuth", -360, 360)
+            or check_range(context, elevation, "elevation", -90, 90)
+            or check_range(context, ambient, "ambient", 0, 1e6)):
+        return status_of(context)
+    report_light(directional_light(azimuth, elevation, ambient, &lamp), azimuth, elevation, light)
+    return LDISR_OK
+
+
+cdef inline int light_even(ldisr_context* handle, ldisr_light* light) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef Lamp lamp
+    if not context or check_pointer(context, light, "light"):
+        return status_of(context)
+    report_light(even_light(&lamp), 0, 0, light)
+    return LDISR_OK
+
+
+cdef inline int estimate_light(ldisr_context* handle, const ldisr_model* model,
+                               const ldisr_image* image, const float* landmarks, float gamma,
+                               ldisr_light* light) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef Image view
+    cdef FaceList found
+    cdef Estimate estimate
+    if (not context or check_pointer(context, model, "model")
+            or check_pointer(context, light, "light") or check_gamma(context, gamma)
+            or check_photo(context, image, "image", &view)
+            or resolve_landmarks(context, parts_of(model), &view, landmarks, &found)
+            or check_step(context, context.steps.lighting.estimate_light(
+                &parts_of(model).space, &view, found.faces.landmarks, gamma, True, &estimate,
+                &context.scratch))):
+        return status_of(context)
+    report_estimate(&parts_of(model).space, &estimate, light)
+    return LDISR_OK
+
+
+cdef inline int relight(ldisr_context* handle, const ldisr_model* model, const ldisr_image* image,
+                        const ldisr_light* light, const float* landmarks, const ldisr_light* source,
+                        const ldisr_relight_options* options,
+                        const ldisr_image* out) noexcept nogil:
+    cdef Context* context = begin(handle)
+    cdef ldisr_relight_options chosen = LDISR_RELIGHT_DEFAULTS
+    if options:
+        chosen = options[0]
+    cdef Lamp[LDISR_MAX_LAMPS] new_lamps, old_lamps
+    cdef Light new, old
+    cdef Image view, target
+    cdef FaceList found
+    if (not context or check_pointer(context, model, "model")
+            or check_photo(context, image, "image", &view)
+            or check_out(context, out, image, &target)
+            or check_size(context, &target, "out", view.width, view.height)
+            or _check_light(context, light, "light", new_lamps, &new)
+            or source and _check_light(context, source, "source", old_lamps, &old)
+            or check_range(context, chosen.strength, "strength", 0, 1)
+            or check_range(context, chosen.exposure, "exposure", -10, 10)
+            or check_gamma(context, chosen.gamma)
+            or resolve_landmarks(context, parts_of(model), &view, landmarks, &found)):
+        return status_of(context)
+    if not is_same_view(&view, &target):
+        if move_clear_of(context, &view, &target):
+            return context.status
+        copy_image(&view, &target)
+    cdef int i
+    for i in range(found.count):
+        if check_step(context, context.steps.lighting.trace_ratio(
+                &parts_of(model).space, &target, found.faces[i].landmarks, &new,
+                &old if source else NULL, Settings(chosen.strength, chosen.exposure, chosen.gamma),
+                True, NULL, &context.scratch)):
+            break
+    return context.status
+
+
+cdef inline int check_gamma(Context* context, float gamma) noexcept nogil:
+    return check_range(context, gamma, "gamma", 0.2, 5)
+
+
+cdef inline void report_light(Light light, float azimuth, float elevation,
+                              ldisr_light* out) noexcept nogil:
+    memset(out, 0, sizeof(ldisr_light))
+    out.azimuth, out.elevation, out.fill = azimuth, elevation, light.fill
+    out.lamp_count = min(light.count, <int>LDISR_MAX_LAMPS)
+    cdef int i
+    for i in range(out.lamp_count):
+        memcpy(out.lamps[i].direction, light.lamps[i].direction, 3 * sizeof(float))
+        out.lamps[i].weight, out.lamps[i].soft = light.lamps[i].weight, light.lamps[i].soft != 0
+
+
+cdef inline void report_estimate(const Space* space, const Estimate* estimate,
+                                 ldisr_light* out) noexcept nogil:
+    cdef Lamp[MAX_BASIS_LIGHTS] lamps
+    report_light(estimated_light(space, estimate, lamps), azimuth_of(estimate.direction),
+                 elevation_of(estimate.direction), out)
+
+
+cdef inline int _check_light(Context* context, const ldisr_light* given, const char* name,
+                             Lamp* lamps, Light* light) noexcept nogil:
+    if (check_pointer(context, given, name)
+            or check_range(context, given.lamp_count, "a light's lamp_count", 1, LDISR_MAX_LAMPS)
+            or check_range(context, given.fill, "a light's fill", -1e12, 1e12)):
+        return context.status
+    cdef bint shines = given.fill != 0
+    cdef const ldisr_lamp* lamp
+    cdef float square
+    cdef int i, k
+    for i in range(given.lamp_count):
+        lamp, square = &given.lamps[i], 0
+        for k in range(3):
+            lamps[i].direction[k] = lamp.direction[k]
+            square += lamp.direction[k] * lamp.direction[k]
+        if (check_range(context, lamp.weight, "a lamp's weight", -1e12, 1e12)
+                or check(context, fabsf(square - 1) < 0.01, name,
+                         "has a lamp whose direction is not of length 1")):
+            return context.status
+        lamps[i].weight, lamps[i].soft = lamp.weight, lamp.soft != 0
+        shines |= lamp.weight != 0
+    light[0] = Light(lamps, given.lamp_count, given.fill)
+    return check(context, shines, name, "has only weights of 0; expected some light")

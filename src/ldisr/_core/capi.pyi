@@ -1,0 +1,2 @@
+VERSION: int
+table: object

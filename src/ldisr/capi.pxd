@@ -1,0 +1,157 @@
+"""The C interface for Cython. include/ldisr.h documents it; compile with `ldisr.get_include()`."""
+
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+
+cdef extern from "ldisr.h" nogil:
+    enum:
+        LDISR_API_VERSION, LDISR_MAX_LAMPS
+    enum:
+        LDISR_OK, LDISR_OUT_OF_MEMORY, LDISR_BAD_ARGUMENT, LDISR_NO_FACE, LDISR_FILE_ERROR
+        LDISR_PYTHON_ERROR
+    enum:
+        LDISR_UINT8, LDISR_UINT16, LDISR_FLOAT32, LDISR_FLOAT64
+    enum:
+        LDISR_GREY, LDISR_RGB, LDISR_BGR, LDISR_RGBA, LDISR_BGRA, LDISR_YUV420, LDISR_YUV420_FULL
+    const char* LDISR_CAPSULE_NAME
+
+    ctypedef struct ldisr_context
+    ctypedef struct ldisr_model
+    ctypedef struct ldisr_tracker
+    ctypedef struct ldisr_warp
+    ctypedef struct ldisr_solver
+    ctypedef struct ldisr_kalman
+
+    ctypedef struct ldisr_image:
+        void* data
+        int32_t width, height, format, type
+        ptrdiff_t row_stride, pixel_stride, channel_stride
+        uint8_t* u
+        uint8_t* v
+        ptrdiff_t chroma_row_stride, chroma_pixel_stride
+
+    ctypedef struct ldisr_matrix:
+        const void* data
+        int32_t type
+        ptrdiff_t rows, columns, row_stride, column_stride
+
+    ctypedef struct ldisr_lamp:
+        float[3] direction
+        float weight
+        int32_t soft
+
+    ctypedef struct ldisr_light:
+        float azimuth, elevation, fill
+        int32_t lamp_count
+        ldisr_lamp[LDISR_MAX_LAMPS] lamps
+
+    ctypedef struct ldisr_face:
+        const float* landmarks
+        int32_t landmark_count
+        float[4] box
+        float confidence, yaw, pitch, roll
+
+    ctypedef struct ldisr_track:
+        int64_t id
+        ldisr_face face
+        ldisr_light light
+        const float* identity
+        int32_t identity_size
+
+    ctypedef struct ldisr_relight_options:
+        float strength, exposure, gamma
+
+    ctypedef struct ldisr_tracker_options:
+        int32_t max_faces
+        float min_size, gamma
+        int32_t smooth
+
+    const ldisr_relight_options LDISR_RELIGHT_DEFAULTS \
+        "((ldisr_relight_options)LDISR_RELIGHT_DEFAULTS)"
+    const ldisr_tracker_options LDISR_TRACKER_DEFAULTS \
+        "((ldisr_tracker_options)LDISR_TRACKER_DEFAULTS)"
+
+    ctypedef struct ldisr_api:
+        int32_t version
+
+        ldisr_context* (*context_new)() noexcept nogil
+        void (*context_free)(ldisr_context* context) noexcept nogil
+        const char* (*message)(const ldisr_context* context) noexcept nogil
+
+        int (*model_load)(ldisr_context* context, const char* path,
+                          ldisr_model** model) noexcept nogil
+        int (*model_from_object)(ldisr_context* context, void* given,
+                                 ldisr_model** model) noexcept nogil
+        void (*model_free)(ldisr_model* model) noexcept nogil
+        int32_t (*landmark_count)(const ldisr_model* model) noexcept nogil
+
+        int (*find_faces)(ldisr_context* context, const ldisr_model* model,
+                          const ldisr_image* image, float min_size, const ldisr_face** faces,
+                          int32_t* count) noexcept nogil
+        int (*fit_landmarks)(ldisr_context* context, const ldisr_model* model,
+                             const ldisr_image* image, const float* box, float* landmarks,
+                             ldisr_face* face) noexcept nogil
+
+        int (*light_from_direction)(ldisr_context* context, double azimuth, double elevation,
+                                    double ambient, ldisr_light* light) noexcept nogil
+        int (*light_even)(ldisr_context* context, ldisr_light* light) noexcept nogil
+        int (*light_from_object)(ldisr_context* context, void* given,
+                                 ldisr_light* light) noexcept nogil
+        int (*estimate_light)(ldisr_context* context, const ldisr_model* model,
+                              const ldisr_image* image, const float* landmarks, float gamma,
+                              ldisr_light* light) noexcept nogil
+        int (*relight)(ldisr_context* context, const ldisr_model* model, const ldisr_image* image,
+                       const ldisr_light* light, const float* landmarks, const ldisr_light* source,
+                       const ldisr_relight_options* options, const ldisr_image* out) noexcept nogil
+
+        int (*tracker_new)(ldisr_context* context, const ldisr_model* model,
+                           const ldisr_tracker_options* options,
+                           ldisr_tracker** tracker) noexcept nogil
+        void (*tracker_free)(ldisr_tracker* tracker) noexcept nogil
+        int (*tracker_update)(ldisr_context* context, ldisr_tracker* tracker,
+                              const ldisr_image* frame, double timestamp,
+                              const ldisr_track** tracks, int32_t* count) noexcept nogil
+
+        int (*warp_new)(ldisr_context* context, const float* reference_points, int32_t point_count,
+                        const int32_t* triangles, int32_t triangle_count, int32_t width,
+                        int32_t height, ldisr_warp** warp) noexcept nogil
+        void (*warp_free)(ldisr_warp* warp) noexcept nogil
+        int (*warp_to_reference)(ldisr_context* context, const ldisr_warp* warp,
+                                 const ldisr_image* image, const float* points,
+                                 const ldisr_image* out) noexcept nogil
+        int (*warp_from_reference)(ldisr_context* context, const ldisr_warp* warp,
+                                   const ldisr_image* texture, const float* points,
+                                   const ldisr_image* out) noexcept nogil
+
+        int (*apply_ratio)(ldisr_context* context, const ldisr_image* image,
+                           const ldisr_image* ratio, const ldisr_image* out) noexcept nogil
+
+        int (*solver_new)(ldisr_context* context, const double* basis, ptrdiff_t pixels,
+                          int32_t unknowns, ldisr_solver** solver) noexcept nogil
+        void (*solver_free)(ldisr_solver* solver) noexcept nogil
+        int (*solve)(ldisr_context* context, const ldisr_solver* solver, const ldisr_matrix* images,
+                     const ldisr_matrix* weights, const double* low, const double* high,
+                     double* solutions) noexcept nogil
+
+        int (*kalman_new)(ldisr_context* context, ptrdiff_t count, const int32_t* order,
+                          const double* process_noise, const double* measurement_noise,
+                          ldisr_kalman** bank) noexcept nogil
+        void (*kalman_free)(ldisr_kalman* bank) noexcept nogil
+        int (*kalman_update)(ldisr_context* context, ldisr_kalman* bank, const double* measurement,
+                             double dt, double noise_scale, double* positions) noexcept nogil
+        int (*kalman_predict)(ldisr_context* context, const ldisr_kalman* bank, double dt,
+                              double* positions) noexcept nogil
+        int (*kalman_reset)(ldisr_context* context, ldisr_kalman* bank) noexcept nogil
+
+    int32_t ldisr_channels(int32_t format)
+    ldisr_image ldisr_packed_image(void* data, int32_t width, int32_t height, ptrdiff_t row_stride,
+                                   int32_t format, int32_t type)
+    ldisr_image ldisr_i420_image(uint8_t* y, uint8_t* u, uint8_t* v, int32_t width, int32_t height,
+                                 ptrdiff_t y_stride, ptrdiff_t chroma_stride)
+    ldisr_image ldisr_nv12_image(uint8_t* y, uint8_t* uv, int32_t width, int32_t height,
+                                 ptrdiff_t y_stride, ptrdiff_t uv_stride)
+
+
+cdef extern from "ldisr.h":
+    const ldisr_api* ldisr_import() except NULL

@@ -1,0 +1,266 @@
+/* The C interface of ldisr, for C99 and C++11 or later. `ldisr.get_include()` names this folder.
+ *
+ * There is nothing to link: every call goes through the table that `ldisr_import` fetches from
+ * the interpreter. Only that function needs Python.h, and it exists if Python.h is included first.
+ *
+ * Calls marked GIL take the interpreter's lock themselves, from any thread. The others never touch
+ * the interpreter. Models, warps and solvers never change, so threads may share them. A context,
+ * a tracker or a Kalman bank serves one thread at a time.
+ *
+ * Points are (x, y) pairs, with the top-left pixel's centre at (0, 0). Angles are in degrees.
+ */
+#ifndef LDISR_H
+#define LDISR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A program gets the table and the structs of the version that it was compiled with. */
+#define LDISR_API_VERSION 1
+#define LDISR_CAPSULE_NAME "ldisr.api"
+#define LDISR_MAX_LAMPS 32
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What every call that takes a context returns. `message` gives the cause of a failure. */
+enum {
+    LDISR_OK = 0,
+    LDISR_OUT_OF_MEMORY = -1,
+    LDISR_BAD_ARGUMENT = -2,
+    LDISR_NO_FACE = -3,
+    LDISR_FILE_ERROR = -4,
+    LDISR_PYTHON_ERROR = -5
+};
+
+/* A sample's type, which is also its size in bytes. Float pixels run from 0 to 1. */
+enum { LDISR_UINT8 = 1, LDISR_UINT16 = 2, LDISR_FLOAT32 = 4, LDISR_FLOAT64 = 8 };
+
+/* An image's format. The YUV ones are 8-bit 4:2:0, with luma from 16 to 235 unless FULL. */
+enum {
+    LDISR_GREY = 1,
+    LDISR_RGB = 2,
+    LDISR_BGR = 3,
+    LDISR_RGBA = 4,
+    LDISR_BGRA = 5,
+    LDISR_YUV420 = 6,
+    LDISR_YUV420_FULL = 7
+};
+
+/* Working memory, which only grows, and the last failure's message. Make one for each thread. */
+typedef struct ldisr_context ldisr_context;
+typedef struct ldisr_model ldisr_model;
+typedef struct ldisr_tracker ldisr_tracker;
+typedef struct ldisr_warp ldisr_warp;
+typedef struct ldisr_solver ldisr_solver;
+typedef struct ldisr_kalman ldisr_kalman;
+
+/* A view of the caller's pixels. Strides are in bytes and may be negative; samples are aligned. */
+typedef struct ldisr_image {
+    void *data; /* the top-left pixel's first channel, or its luma */
+    int32_t width, height, format, type;
+    ptrdiff_t row_stride, pixel_stride, channel_stride;
+    uint8_t *u, *v; /* YUV only: (width + 1) / 2 by (height + 1) / 2 samples each */
+    ptrdiff_t chroma_row_stride, chroma_pixel_stride;
+} ldisr_image;
+
+/* A view of flattened images, one a row, of any sample type. Strides are in bytes. */
+typedef struct ldisr_matrix {
+    const void *data;
+    int32_t type;
+    ptrdiff_t rows, columns, row_stride, column_stride;
+} ldisr_matrix;
+
+typedef struct ldisr_lamp {
+    float direction[3]; /* a unit vector towards the lamp: x right, y up, z to the camera */
+    float weight;
+    int32_t soft;
+} ldisr_lamp;
+
+/* A plain value. To mix lights, append their lamps and add their fills. */
+typedef struct ldisr_light {
+    float azimuth, elevation; /* of the key light; reported, never read */
+    float fill;               /* the even light, in the unit of the weights */
+    int32_t lamp_count;
+    ldisr_lamp lamps[LDISR_MAX_LAMPS];
+} ldisr_light;
+
+typedef struct ldisr_face {
+    const float *landmarks;
+    int32_t landmark_count;
+    float box[4]; /* x, y, width, height */
+    float confidence, yaw, pitch, roll;
+} ldisr_face;
+
+typedef struct ldisr_track {
+    int64_t id;
+    ldisr_face face;
+    ldisr_light light;     /* filtered: as the source of `relight`, it does not flicker */
+    const float *identity; /* corrected and filtered: compare two by their cosine */
+    int32_t identity_size;
+} ldisr_track;
+
+/* As the parameters of `ldisr.relight`. NULL options mean the defaults. */
+typedef struct ldisr_relight_options {
+    float strength, exposure, gamma;
+} ldisr_relight_options;
+#define LDISR_RELIGHT_DEFAULTS {1.0f, 0.0f, 2.2f}
+
+/* As the parameters of `ldisr.Tracker`; a `min_size` of 0 lets it choose. */
+typedef struct ldisr_tracker_options {
+    int32_t max_faces;
+    float min_size, gamma;
+    int32_t smooth;
+} ldisr_tracker_options;
+#define LDISR_TRACKER_DEFAULTS {1, 0.0f, 2.2f, 1}
+
+/* Each call does what its Python namesake does. A pointer may be NULL only where it says so, and
+ * in the `_free` calls. An output may overlap an input. A refused call writes no pixel. */
+typedef struct ldisr_api {
+    int32_t version;
+
+    /* NULL if there is no memory. */
+    ldisr_context *(*context_new)(void);
+    void (*context_free)(ldisr_context *context);
+    /* One line of UTF-8 on the context's last call, empty if it succeeded. */
+    const char *(*message)(const ldisr_context *context);
+
+    /* GIL. A NULL `path` gives the default model. */
+    int (*model_load)(ldisr_context *context, const char *path, ldisr_model **model);
+    /* GIL. `object` is the PyObject of an `ldisr.Model`, or of None for the default. */
+    int (*model_from_object)(ldisr_context *context, void *object, ldisr_model **model);
+    /* GIL. Free a model's trackers first. */
+    void (*model_free)(ldisr_model *model);
+    /* The number of points that every `landmarks` argument holds: 68 in the default model. */
+    int32_t (*landmark_count)(const ldisr_model *model);
+
+    /* Largest first. They belong to the context, until its next `find_faces`. With a `min_size`
+     * of 0 it chooses the smallest face sought. */
+    int (*find_faces)(ldisr_context *context, const ldisr_model *model, const ldisr_image *image,
+                      float min_size, const ldisr_face **faces, int32_t *count);
+    /* Fills `landmarks`, to which `face` then points. `box` is x, y, width, height. */
+    int (*fit_landmarks)(ldisr_context *context, const ldisr_model *model,
+                         const ldisr_image *image, const float *box, float *landmarks,
+                         ldisr_face *face);
+
+    int (*light_from_direction)(ldisr_context *context, double azimuth, double elevation,
+                                double ambient, ldisr_light *light);
+    /* The light that `ldisr.normalize` relights to. */
+    int (*light_even)(ldisr_context *context, ldisr_light *light);
+    /* GIL. `object` is the PyObject of an `ldisr.Light`. */
+    int (*light_from_object)(ldisr_context *context, void *object, ldisr_light *light);
+    /* With NULL `landmarks`, that on the largest face. */
+    int (*estimate_light)(ldisr_context *context, const ldisr_model *model,
+                          const ldisr_image *image, const float *landmarks, float gamma,
+                          ldisr_light *light);
+    /* Relights one face, or with NULL `landmarks` every face found. A NULL `source` is estimated.
+     * `out` has the image's size, format and type; `image` itself is the fastest. */
+    int (*relight)(ldisr_context *context, const ldisr_model *model, const ldisr_image *image,
+                   const ldisr_light *light, const float *landmarks, const ldisr_light *source,
+                   const ldisr_relight_options *options, const ldisr_image *out);
+
+    /* `options` may be NULL. */
+    int (*tracker_new)(ldisr_context *context, const ldisr_model *model,
+                       const ldisr_tracker_options *options, ldisr_tracker **tracker);
+    void (*tracker_free)(ldisr_tracker *tracker);
+    /* Largest first. They belong to the tracker, until its next update. `timestamp` is in seconds,
+     * or NaN if there is none. */
+    int (*tracker_update)(ldisr_context *context, ldisr_tracker *tracker, const ldisr_image *frame,
+                          double timestamp, const ldisr_track **tracks, int32_t *count);
+
+    /* GIL. `triangles` holds three indices each. The arrays are copied. */
+    int (*warp_new)(ldisr_context *context, const float *reference_points, int32_t point_count,
+                    const int32_t *triangles, int32_t triangle_count, int32_t width,
+                    int32_t height, ldisr_warp **warp);
+    /* GIL. */
+    void (*warp_free)(ldisr_warp *warp);
+    /* Neither direction takes YUV. Both images have one format and type. */
+    int (*warp_to_reference)(ldisr_context *context, const ldisr_warp *warp,
+                             const ldisr_image *image, const float *points,
+                             const ldisr_image *out);
+    int (*warp_from_reference)(ldisr_context *context, const ldisr_warp *warp,
+                               const ldisr_image *texture, const float *points,
+                               const ldisr_image *out);
+
+    /* `ratio` is FLOAT32: GREY, or three channels in the order of the image's. */
+    int (*apply_ratio)(ldisr_context *context, const ldisr_image *image, const ldisr_image *ratio,
+                       const ldisr_image *out);
+
+    /* GIL. `basis` has a row of `unknowns` values for each pixel, and is copied. */
+    int (*solver_new)(ldisr_context *context, const double *basis, ptrdiff_t pixels,
+                      int32_t unknowns, ldisr_solver **solver);
+    /* GIL. */
+    void (*solver_free)(ldisr_solver *solver);
+    /* Writes a row of unknowns for each image. `weights` is NULL, or has a row for each image or
+     * one for all. `low` and `high` are each NULL, or a bound for every unknown. */
+    int (*solve)(ldisr_context *context, const ldisr_solver *solver, const ldisr_matrix *images,
+                 const ldisr_matrix *weights, const double *low, const double *high,
+                 double *solutions);
+
+    /* Every array of a bank holds `count` values. These three are copied. */
+    int (*kalman_new)(ldisr_context *context, ptrdiff_t count, const int32_t *order,
+                      const double *process_noise, const double *measurement_noise,
+                      ldisr_kalman **bank);
+    void (*kalman_free)(ldisr_kalman *bank);
+    /* A NULL `measurement` is missing altogether. */
+    int (*kalman_update)(ldisr_context *context, ldisr_kalman *bank, const double *measurement,
+                         double dt, double noise_scale, double *positions);
+    int (*kalman_predict)(ldisr_context *context, const ldisr_kalman *bank, double dt,
+                          double *positions);
+    int (*kalman_reset)(ldisr_context *context, ldisr_kalman *bank);
+
+    /* Later versions add their calls here. */
+} ldisr_api;
+
+static inline int32_t ldisr_channels(int32_t format) {
+    if (format == LDISR_RGBA || format == LDISR_BGRA) return 4;
+    return format == LDISR_RGB || format == LDISR_BGR ? 3 : 1;
+}
+
+/* Pixels that follow each other in a row. A `row_stride` of 0 means rows without padding. */
+static inline ldisr_image ldisr_packed_image(void *data, int32_t width, int32_t height,
+                                             ptrdiff_t row_stride, int32_t format, int32_t type) {
+    ptrdiff_t pixel = (ptrdiff_t)ldisr_channels(format) * type;
+    ldisr_image image = {data, width, height, format, type, row_stride, pixel, type,
+                         NULL, NULL, 0, 0};
+    if (!row_stride) image.row_stride = width * pixel;
+    return image;
+}
+
+/* Of limited range. For full range, set `format` afterwards. */
+static inline ldisr_image ldisr_i420_image(uint8_t *y, uint8_t *u, uint8_t *v, int32_t width,
+                                           int32_t height, ptrdiff_t y_stride,
+                                           ptrdiff_t chroma_stride) {
+    ldisr_image image = {y, width, height, LDISR_YUV420, LDISR_UINT8, y_stride, 1, 1,
+                         u, v, chroma_stride, 1};
+    return image;
+}
+
+static inline ldisr_image ldisr_nv12_image(uint8_t *y, uint8_t *uv, int32_t width, int32_t height,
+                                           ptrdiff_t y_stride, ptrdiff_t uv_stride) {
+    ldisr_image image =
+        ldisr_i420_image(y, uv, uv ? uv + 1 : uv, width, height, y_stride, uv_stride);
+    image.chroma_pixel_stride = 2;
+    return image;
+}
+
+#ifdef __cplusplus
+}
+#endif
+#endif /* LDISR_H */
+
+#if defined(Py_PYTHON_H) && !defined(LDISR_IMPORT_H)
+#define LDISR_IMPORT_H
+
+/* The table, which lasts as long as the interpreter, or NULL with an exception. Hold the GIL. */
+static inline const ldisr_api *ldisr_import(void) {
+    PyObject *module = PyImport_ImportModule("ldisr.embedding");
+    PyObject *capsule =
+        module ? PyObject_CallMethod(module, "function_table", "i", LDISR_API_VERSION) : NULL;
+    void *table = capsule ? PyCapsule_GetPointer(capsule, LDISR_CAPSULE_NAME) : NULL;
+    Py_XDECREF(capsule);
+    Py_XDECREF(module);
+    return (const ldisr_api *)table;
+}
+#endif

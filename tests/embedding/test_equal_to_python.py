@@ -1,0 +1,140 @@
+"""Through C, faces and lights give Python's very numbers."""
+
+import numpy as np
+import pytest
+
+import ldisr
+from tests.embedding import table
+from tests.embedding.frames import planes
+from tests.embedding.table import CallError, image_of, landmarks_of
+from tests.kernels.arrays import LAYOUTS, as_type
+
+LIGHT = ldisr.Light.from_direction(-50, 15)
+
+
+def interleaved(frame):
+    chroma = np.dstack([frame.u, frame.v])
+    return frame._replace(u=chroma[..., 0], v=chroma[..., 1])
+
+
+FORMS = {
+    **LAYOUTS,
+    "grey": lambda rgb: rgb[..., 1].copy(),
+    "bgr": lambda rgb: rgb[..., ::-1].copy(),
+    "rgba": lambda rgb: np.dstack([rgb, rgb[..., 0]]),
+    "bgra": lambda rgb: np.dstack([rgb[..., ::-1], rgb[..., 0]]),
+    "uint16": lambda rgb: as_type(rgb, "uint16"),
+    "float32": lambda rgb: as_type(rgb, "float32"),
+    "i420": planes,
+    "nv12": lambda rgb: interleaved(planes(rgb)),
+    "full range": lambda rgb: planes(rgb)._replace(full_range=True),
+}
+
+
+def same_pixels(a, b):
+    pairs = zip(a, b, strict=True) if isinstance(a, tuple) else [(a, b)]
+    return all(np.array_equal(*pair) for pair in pairs)
+
+
+def assert_same_face(face, expected):
+    assert np.array_equal(landmarks_of(face), expected.landmarks)
+    assert (tuple(face.box), face.confidence) == (expected.box, expected.confidence)
+    assert (face.yaw, face.pitch, face.roll) == pytest.approx(expected.pose, abs=1e-3)
+
+
+def assert_same_light(light, expected):
+    assert [lamp.weight for lamp in light.lamps[: light.lamp_count]] == list(expected.weights)
+    angles = expected.azimuth, expected.elevation
+    assert (light.azimuth, light.elevation) == pytest.approx(angles, abs=1e-3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_image(host, portrait, form):
+    make, bgr = FORMS[form], form.startswith("bgr")
+    pixels, order = make(portrait), {"channel_order": "bgr" if bgr else "rgb"}
+    image = image_of(pixels, bgr)
+    (face,) = host.listed("find_faces", table.Face, host.model, image, 0)
+    (expected,) = ldisr.find_faces(pixels, **order)
+
+    light = table.Light()
+    host.estimate_light(host.model, image, None, 2.2, light)
+    assert_same_light(light, ldisr.estimate_light(pixels, **order))
+
+    lit = ldisr.relight(pixels, LIGHT, out=make(portrait // 9), **order)
+    assert not same_pixels(lit, pixels)
+    for out in (make(portrait // 9), pixels):
+        host.relight(host.model, image, host.light(LIGHT), None, None, None, image_of(out, bgr))
+        assert same_pixels(out, lit)
+    # The face has outlived those calls' own searches.
+    assert_same_face(face, expected)
+
+
+def test_a_group(host, astronaut):
+    group = np.hstack([astronaut[:256:2, 100:356:2].repeat(2, 0)[64:192], astronaut[50:178]])
+    group = np.vstack([group, np.pad(astronaut[::2, ::2][:128], [(0, 0), (384, 0), (0, 0)])])
+    faces = host.listed("find_faces", table.Face, host.model, image_of(group), 30)
+    assert len(faces) > 1
+    for face, expected in zip(faces, ldisr.find_faces(group, min_size=30), strict=True):
+        assert_same_face(face, expected)
+    lit = ldisr.relight(group, LIGHT)
+    host.relight(host.model, image_of(group), host.light(LIGHT), None, None, None, image_of(group))
+    assert np.array_equal(group, lit)
+
+
+def test_landmarks_in_a_box(host, portrait):
+    box, face, points = np.float32([55, 50, 100, 110]), table.Face(), np.empty((68, 2), np.float32)
+    host.fit_landmarks(host.model, image_of(portrait), box, points, face)
+    assert_same_face(face, ldisr.fit_landmarks(portrait, box))
+    assert host.table.landmark_count(host.model) == 68
+
+
+def test_relighting_with_every_option(host, portrait, points):
+    out, source = np.empty_like(portrait), table.Light()
+    options = 0.7, -0.4, 1.8
+    host.estimate_light(host.model, image_of(portrait[::-1]), points, 1.0, source)
+    host.relight(
+        host.model, image_of(portrait), host.light(LIGHT), points, source,
+        table.RelightOptions(*options), image_of(out),
+    )  # fmt: skip
+    estimated = ldisr.estimate_light(portrait[::-1], points, 1.0)
+    assert np.array_equal(out, ldisr.relight(portrait, LIGHT, points, estimated, *options))
+
+
+def test_lights(host):
+    light = table.Light()
+    host.light_even(light)
+    assert bytes(light) == bytes(host.light(ldisr.Light.even()))
+    for values in np.random.default_rng(0).uniform((-360, -90, 0), (360, 90, 2), (50, 3)).tolist():
+        host.light_from_direction(*values, light)
+        assert bytes(light) == bytes(host.light(ldisr.Light.from_direction(*values)))
+
+
+@pytest.mark.parametrize("smooth", [True, False])
+def test_tracking(host, portrait, smooth):
+    tracker = host.new("tracker_new", host.model, table.TrackerOptions(3, 50, 2.0, smooth))
+    expected = ldisr.Tracker(3, min_size=50, gamma=2.0, smooth=smooth)
+    pair, counts = np.hstack([portrait, portrait[:, ::-1]]), set()
+    for n in range(20):
+        frame = np.roll(pair, n, axis=0) * (n not in range(6, 13))
+        tracks = host.listed("tracker_update", table.Track, tracker, image_of(frame), n / 25)
+        counts.add(len(tracks))
+        for track, truth in zip(tracks, expected.update(frame, n / 25), strict=True):
+            assert track.id == truth.id
+            assert track.identity[: track.identity_size] == truth.identity.tolist()
+            assert_same_face(track.face, truth)
+            assert_same_light(track.light, truth.light)
+    assert {0, 2} <= counts
+
+
+def test_models_from_files_and_objects(host, portrait, tmp_path):
+    path = tmp_path / "modèle.npz"
+    with pytest.raises(CallError, match="modèle") as failure:
+        host.new("model_load", bytes(path))
+    assert failure.value.status == table.FILE_ERROR
+    ldisr.Model.default().save(path)
+    loaded = ldisr.Model.load(path)
+    handles = host.new("model_load", bytes(path)), host.new("model_from_object", id(loaded))
+    del loaded
+    for model in handles:
+        (face,) = host.listed("find_faces", table.Face, model, image_of(portrait), 0)
+        assert_same_face(face, ldisr.find_faces(portrait)[0])
