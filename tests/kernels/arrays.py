@@ -5,6 +5,17 @@ import numpy as np
 TYPES = ("uint8", "uint16", "float32")
 
 
+class DlpackOnly:
+    def __init__(self, array):
+        self._array = array
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
+
+
 def as_type(pixels, dtype):
     """uint8 pixels over the whole range of another type."""
     white = 1 if np.dtype(dtype).kind == "f" else np.iinfo(dtype).max

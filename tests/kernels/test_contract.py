@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from ldisr.kernels import KalmanBank, NormalEquations, PiecewiseAffine, apply_ratio
+from tests.kernels.arrays import DlpackOnly
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
@@ -18,11 +19,6 @@ BASIS = np.random.default_rng(0).random((512, 5))
 
 def new_warp():
     return PiecewiseAffine(CORNERS, [(0, 1, 2), (1, 2, 3)], (512, 512))
-
-
-class DlpackOnly:
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 @pytest.fixture(params=["to_reference", "from_reference", "apply_ratio", "solve"])
