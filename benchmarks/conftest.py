@@ -72,6 +72,5 @@ def pytest_terminal_summary(terminalreporter):
     write("| Job | ldisr, ms | Peer, ms | Ratio | Target |\n|---|---|---|---|---|")
     for job, ours, peer, target in rows:
         short = "" if peer / ours >= target else " (short)"
-        write(
-            f"| {job} | {ours * 1e3:.3g} | {peer * 1e3:.3g} | {peer / ours:.1f}×{short} | {target:g}× |"
-        )
+        times = f"{ours * 1e3:.3g} | {peer * 1e3:.3g}"
+        write(f"| {job} | {times} | {peer / ours:.2f}×{short} | {target:.3g}× |")

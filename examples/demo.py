@@ -15,7 +15,9 @@ def captioned(image: np.ndarray, text: str) -> np.ndarray:
     tile = cv2.resize(image[10:250, 125:325], None, fx=1.25, fy=1.25, interpolation=cv2.INTER_CUBIC)
     tile = cv2.copyMakeBorder(tile, 0, 30, 0, 0, cv2.BORDER_CONSTANT)
     origin = (8, len(tile) - 10)
-    return cv2.putText(tile, text, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255,) * 3, 1, cv2.LINE_AA)
+    return cv2.putText(
+        tile, text, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255,) * 3, 1, cv2.LINE_AA
+    )
 
 
 def main(output: str) -> None:

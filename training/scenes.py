@@ -39,7 +39,7 @@ class Scene(NamedTuple):
 
 
 def scenes(data: TrainingData, variation: Variation, rng: Generator) -> Iterator[Scene]:
-    """Backgrounds, alone and mixed, and people: their clothes, hair and the parts of their faces."""
+    """Backgrounds, alone and mixed, and people: their clothes, hair and parts of their faces."""
     names = data.labels["image"]
     usable = ~data.held_out & ~np.isin(names, data.labels["other_image"])
     groups = [

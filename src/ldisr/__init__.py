@@ -1,31 +1,33 @@
 """Relight faces, estimate their lighting, and track and identify them in video."""
 
-import importlib.util
+import importlib
+from typing import TYPE_CHECKING
 
-from ldisr.errors import *  # noqa: F403
+from ldisr import kernels as kernels
+from ldisr.alignment import *
+from ldisr.appearance import *
+from ldisr.errors import *
+from ldisr.files import *
 from ldisr.frames import YuvFrame as YuvFrame
+from ldisr.lighting import *
+from ldisr.model import *
+from ldisr.recognition import *
+from ldisr.tracking import *
+from ldisr.version import __version__ as __version__
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from ldisr import plots as plots
+    from ldisr import training as training
+    from ldisr.batch import *
+    from ldisr.video import *
+else:
 
-
-def __getattr__(name: str) -> object:
-    for package in (
-        "model",
-        "files",
-        "alignment",
-        "lighting",
-        "appearance",
-        "recognition",
-        "tracking",
-        "embedding",
-        "batch",
-        "video",
-    ):
-        if importlib.util.find_spec(f"ldisr.{name}"):
+    def __getattr__(name: str) -> object:
+        """Loads on first use what would slow the import down."""
+        if name in ("batch", "plots", "training", "video"):
             return importlib.import_module(f"ldisr.{name}")
-        if importlib.util.find_spec(f"ldisr.{package}"):
+        for package in () if name.startswith("_") else ("video", "batch"):
             module = importlib.import_module(f"ldisr.{package}")
-            if name in getattr(module, "__all__", ()):
-                globals()[name] = getattr(module, name)
-                return globals()[name]
-    raise AttributeError(name)
+            if name in module.__all__:
+                return getattr(module, name)
+        raise AttributeError(f"module 'ldisr' has no attribute {name!r}")

@@ -17,7 +17,7 @@ def as_array(value: object, name: str) -> Array:
         return value
     try:
         if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-            return np.from_dlpack(value)  # type: ignore[arg-type]
+            return np.from_dlpack(value)
         array = np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputTypeError(f"{name} is not an array in CPU memory: {error}") from error

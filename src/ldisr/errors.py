@@ -29,5 +29,9 @@ class FormatError(FileError, ValueError):
     """A file is damaged, past a limit, or not of the expected kind."""
 
 
+class DamagedVideoError(FormatError):
+    """A video is damaged or cut short. It is raised after all that can be decoded was."""
+
+
 class MissingExtraError(Error, ImportError):
     """The job needs an optional dependency."""

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 from ldisr._core.cpu import has_avx2
 
-MODULES = ("kernels", "faces", "lighting", "rendering", "recognition", "tracking", "capi", "training")
+MODULES = (
+    "kernels",
+    "faces",
+    "lighting",
+    "rendering",
+    "recognition",
+    "tracking",
+    "capi",
+    "training",
+)
 
 #: The builds that this processor can run, slowest first.
 INSTRUCTION_SETS = tuple(

@@ -19,7 +19,7 @@ DETECTOR_COUNT = 5
 
 def from_mediapipe(points: Floats) -> Floats:
     vertices, weights = _mediapipe_table()
-    return np.einsum("pv,vx->px", weights, points[vertices]).astype(np.float32)
+    return np.asarray(np.einsum("pv,vx->px", weights, points[vertices]), np.float32)
 
 
 def five_points(points: Array) -> Floats:

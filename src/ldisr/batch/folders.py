@@ -61,7 +61,7 @@ def relight_files(
         `source`, `strength`, `exposure` and `gamma`, as for `relight`; `quality`, as for
         `write_image`; and `model`, which is best given as a path, or it travels with every task.
     """
-    outputs = [photo_output(os.path.join(output, ""), format, videos=True)]  # noqa: PTH118
+    outputs = [photo_output(os.path.join(output, ""), format, videos=True)]
     job = Job(Relight(light=light, **options), _listed(inputs), outputs, _path(landmarks))
     return _finish(job, workers, executor)
 

@@ -6,8 +6,6 @@ no output is ever unrecorded or partial, wherever a run stops, and workers on sh
 no locks.
 """
 
-# ruff: noqa: PTH102, PTH103, PTH105, PTH108, PTH118, PTH120, PTH122, PTH123
-
 import json
 import os
 import shutil

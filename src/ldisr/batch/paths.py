@@ -1,7 +1,6 @@
 """Finding a job's input files, and naming its outputs."""
 
 # A job handles millions of paths, and pathlib takes ten times as long over each.
-# ruff: noqa: PTH110, PTH112, PTH116, PTH118, PTH122
 
 import os
 from collections.abc import Callable, Iterator

@@ -3,8 +3,6 @@
 The lists live in a temporary database, so memory does not grow with the number of files.
 """
 
-# ruff: noqa: PTH108, PTH109, PTH110, PTH112, PTH116, PTH118, PTH120
-
 import hashlib
 import itertools
 import json

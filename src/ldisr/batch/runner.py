@@ -1,7 +1,5 @@
 """Runs a job. One file is run at once, without loading what many files need."""
 
-# ruff: noqa: PTH103, PTH116, PTH119, PTH120
-
 import os
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING

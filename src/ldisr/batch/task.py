@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-import ldisr
 from ldisr.arrays import Array
 from ldisr.errors import Error, InputError
 from ldisr.files import read_landmarks
@@ -17,6 +16,7 @@ from ldisr.files.atomic import PathLike, named_errors
 from ldisr.files.formats import is_photo
 from ldisr.lighting import Light
 from ldisr.model.model import Model, resolve_model
+from ldisr.version import __version__
 from ldisr.video.relighting import OnProgress
 
 #: One finding, such as a face's light, as values that JSON can hold.
@@ -79,7 +79,7 @@ class Task(ABC):
     def digest(self) -> str:
         """Changes with any setting, any number in the model, and the release."""
         settings = {**vars(self), "model": model_digest(self.loaded_model())}
-        return _digest((ldisr.__version__, type(self).__name__, *settings.items()))
+        return _digest((__version__, type(self).__name__, *settings.items()))
 
 
 def cause_of(error: Exception, item: Item) -> str:
@@ -97,7 +97,7 @@ def load_model(model: Model | PathLike | None) -> Model:
     if not isinstance(model, str | os.PathLike):
         return resolve_model(model)
     with named_errors(model):
-        return _model_in_file(os.fspath(model), os.stat(model).st_ctime_ns)  # noqa: PTH116
+        return _model_in_file(os.fspath(model), os.stat(model).st_ctime_ns)
 
 
 @lru_cache(maxsize=2)

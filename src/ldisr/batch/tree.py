@@ -1,7 +1,5 @@
 """Runs a job of many files: plans it, hands it to workers, and keeps its report and manifest."""
 
-# ruff: noqa: PTH105, PTH108, PTH113, PTH118, PTH123
-
 import os
 import pickle
 import sqlite3

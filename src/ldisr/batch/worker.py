@@ -9,8 +9,7 @@ from functools import lru_cache
 
 from ldisr.batch.journal import Journal
 from ldisr.batch.task import Item, Result, Task, cause_of
-from ldisr.errors import FileError, InputError
-from ldisr.video import DamagedVideoError
+from ldisr.errors import DamagedVideoError, FileError, InputError
 
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
@@ -50,7 +49,7 @@ def _run(task: Task, journal: Journal | None, item: Item) -> Result:
         for temporary, path in zip(staged, item.outputs, strict=True):
             cause = cause.replace(temporary, path)
             with suppress(OSError):
-                os.unlink(temporary)  # noqa: PTH108
+                os.unlink(temporary)
         if isinstance(error, OSError) and error.errno in _FULL_DISK:
             raise FileError(f"{cause}; make room and run the job again to finish it") from None
         return Result(item.source, item.outputs, error=cause)

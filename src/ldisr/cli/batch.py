@@ -93,7 +93,7 @@ class Batch:
                 progress.advance()
         if (progress.total or 0) > 1:
             summary = ", ".join(f"{count:,} {state}" for state, count in sorted(counts.items()))
-            report = self.report or (outputs and os.path.join(outputs[0].path, REPORT))  # noqa: PTH118
+            report = self.report or (outputs and os.path.join(outputs[0].path, REPORT))
             tell(f"{summary}; see {report}" if counts["failed"] and report else summary)
         if counts["failed"]:
             click.get_current_context().exit(1)

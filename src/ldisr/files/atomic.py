@@ -29,11 +29,11 @@ def named_errors(path: PathLike) -> Iterator[None]:
 def read_bytes(path: PathLike, limit: int, *, head: int | None = None) -> bytes:
     """The contents of a regular file of at most `limit` bytes, or its first `head` bytes."""
     with named_errors(path):
-        size = _regular(path, os.stat(path)).st_size  # noqa: PTH116
+        size = _regular(path, os.stat(path)).st_size
         if not 0 < size <= limit:
             found = f"has {size:,} bytes; expected at most {limit:,}" if size else "is empty"
             raise FormatError(f"{path}: the file {found}")
-        with open(path, "rb") as file:  # noqa: PTH123
+        with open(path, "rb") as file:
             return file.read(min(head or size, size))
 
 

@@ -41,7 +41,7 @@ def format_of_name(path: PathLike) -> str | None:
 
 
 def suffix_of(path: PathLike) -> str:
-    return os.path.splitext(path)[1].lower()  # noqa: PTH122
+    return os.path.splitext(path)[1].lower()
 
 
 def is_photo(path: PathLike) -> bool:

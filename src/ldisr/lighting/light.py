@@ -218,6 +218,10 @@ class Light:
             state["_space"] = self._space
         return state
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Out-of-band pickling, as Dask uses it, may leave an array misaligned.
+        self.__dict__.update(state, _lamps=np.array(state["_lamps"]))
+
     # A light is given some of the following, and derives the others when they are first needed.
 
     _space: IlluminationSpace | None = None

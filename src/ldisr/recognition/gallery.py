@@ -211,7 +211,7 @@ class Gallery:
             with self._lock:
                 ours, base = dict(self._people), self._seen.get(key)
             people = ours
-            if base is not None and os.path.exists(key):  # noqa: PTH110
+            if base is not None and os.path.exists(key):
                 people = merged(base, ours, storage.read_people(path))
             storage.write_people(path, people)
             offered, written = fingerprints(ours), fingerprints(people)

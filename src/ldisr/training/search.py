@@ -1,6 +1,6 @@
 """Learns the search of a shape model, stage by stage, each from where the ones before it end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ldisr.frames import Frame
 from ldisr.geometry.shapes import as_complex, as_points, similarity
 from ldisr.model.shape import DESCRIPTOR_SIZE, ShapeModel
 from ldisr.training.examples import Example
-from ldisr.training.experts import StageNetwork
+from ldisr.training.experts import LossGradient, StageNetwork
 from ldisr.training.variation import Variation
 
 #: Stages from here on also start from a face's last place, as in tracking.
@@ -58,7 +58,8 @@ def train_stage(
     return replace(model, **arrays)
 
 
-_Objective = tuple[Floats, Floats, Callable[[Floats, Array], Floats]]
+#: The state that the network may forget, the scale of each output, and the loss's gradient.
+_Objective = tuple[Array, Array, LossGradient]
 
 
 def _moving(model: ShapeModel, stage: int, samples: _Samples) -> _Objective:
@@ -133,7 +134,7 @@ def _non_face(
     if choice < 0.1:
         return Example(image[::-1], points)
     if choice < 0.75 and known:
-        return known[rng.integers(len(known))]
+        return known[int(rng.integers(len(known)))]
     background = variation.background(rng, max(image.shape))
     return Example(variation.photograph(background, rng, len(image) / 2), points)
 
@@ -151,7 +152,7 @@ def _near(
     model: ShapeModel, variation: Variation, truth: Floats, spread: float, rng: Generator
 ) -> Floats:
     """The true shape a frame earlier: moved a little, and part of the way to another face's."""
-    other = variation.examples[rng.integers(len(variation.examples))].points
+    other = variation.examples[int(rng.integers(len(variation.examples)))].points
     a, b = similarity(other, truth)
     shape = as_complex(truth) + rng.uniform(0, 0.6) * (
         a * as_complex(other) + b - as_complex(truth)

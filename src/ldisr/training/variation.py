@@ -74,7 +74,7 @@ class Variation:
         """A square over at least the share `least` of a background, or noise if there are none."""
         if not self.backgrounds:
             return _smooth_field(rng, side, int(rng.integers(2, 12))) * 0.2 + np.float32(0.5)
-        photo = self.backgrounds[rng.integers(len(self.backgrounds))]
+        photo = self.backgrounds[int(rng.integers(len(self.backgrounds)))]
         span = min(photo.shape) * rng.uniform(least, 1)
         turn = np.exp(1j * rng.uniform(0, 2 * np.pi)) * side / span
         centre = complex(*(rng.uniform(0.3, 0.7, 2) * photo.shape[::-1]))

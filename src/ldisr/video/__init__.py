@@ -1,12 +1,10 @@
 """Reading, relighting and writing video. PyAV is loaded by the first call that needs it."""
 
-from ldisr.video.formats import DamagedVideoError
 from ldisr.video.reading import TimedFrame, read_video
 from ldisr.video.relighter import Relighter
 from ldisr.video.relighting import normalize_video, relight_video
 
 __all__ = [
-    "DamagedVideoError",
     "Relighter",
     "TimedFrame",
     "normalize_video",

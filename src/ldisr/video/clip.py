@@ -11,10 +11,10 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
-from ldisr.errors import FormatError
+from ldisr.errors import DamagedVideoError, FormatError
 from ldisr.files.atomic import PathLike
 from ldisr.video.filters import FilterChain
-from ldisr.video.formats import MAX_PIXELS, SIZE_LIMIT, DamagedVideoError, check_size
+from ldisr.video.formats import MAX_PIXELS, SIZE_LIMIT, check_size
 from ldisr.video.packets import Inventory
 from ldisr.video.picture import Orientation, Picture
 from ldisr.video.timing import FrameClock, Timeline

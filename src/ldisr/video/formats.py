@@ -25,10 +25,6 @@ SUFFIXES = frozenset(
 )
 
 
-class DamagedVideoError(FormatError):
-    """A video is damaged or cut short. It is raised after all that can be decoded was."""
-
-
 def is_video(path: PathLike) -> bool:
     """By its name."""
     return suffix_of(path) in SUFFIXES

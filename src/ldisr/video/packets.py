@@ -32,7 +32,7 @@ def open_container(path: PathLike) -> Iterator[InputContainer]:
             raise MissingFileError(f"{path}: is a URL; expected a local file") from None
         raise
     with named_errors(path):
-        named = open(path, "rb", buffering=0)  # noqa: PTH123, SIM115
+        named = open(path, "rb", buffering=0)  # noqa: SIM115
     with named, open(named.fileno(), "rb", buffering=0, closefd=False) as file:
         try:
             container = av.open(

@@ -83,4 +83,4 @@ def normalize_video(path: PathLike | Iterable[PathLike], output: PathLike, **opt
 
 
 def is_same_file(first: PathLike, second: PathLike) -> bool:
-    return os.path.exists(second) and os.path.samefile(first, second)  # noqa: PTH110, PTH121
+    return os.path.exists(second) and os.path.samefile(first, second)

@@ -12,11 +12,11 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ldisr.arrays import Array
-from ldisr.errors import FileError, FormatError
+from ldisr.errors import DamagedVideoError, FileError, FormatError
 from ldisr.files.atomic import PathLike, named_errors
 from ldisr.files.formats import is_photo
 from ldisr.files.images import read_image
-from ldisr.video.formats import DamagedVideoError, check_size
+from ldisr.video.formats import check_size
 from ldisr.video.picture import Orientation, Picture
 
 

@@ -28,7 +28,7 @@ def open_source(
     workers = int(number_within(workers, "workers", 1, _MOST_WORKERS))
     if not isinstance(source, str | os.PathLike):
         yield ImageSequence(_checked_paths(source), rate)
-    elif os.path.isdir(source):  # noqa: PTH112
+    elif os.path.isdir(source):
         yield ImageSequence(images_in(source), rate)
     elif format_of_name(source) not in (None, "gif"):
         yield ImageSequence([source], rate)

@@ -35,6 +35,8 @@ def command(photo: str | None, seconds: float, model: str | None, as_json: bool)
     for job, call in timed.items():
         taken = seconds_per_call(call, seconds)
         if as_json:
-            print_json({"job": job, "milliseconds": taken * 1e3, "per_second": 1 / taken, **setting})
+            print_json(
+                {"job": job, "milliseconds": taken * 1e3, "per_second": 1 / taken, **setting}
+            )
         else:
             click.echo(f"{job:<52}{taken * 1e3:9.4f} ms{1 / taken:13,.0f} a second")

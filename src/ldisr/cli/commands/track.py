@@ -17,13 +17,13 @@ from ldisr.batch.task import load_model
 from ldisr.cli import options
 from ldisr.cli.output import Progress, complain
 from ldisr.cli.tracks import CsvTracks, JsonTracks
-from ldisr.errors import Error, NoFaceError
+from ldisr.errors import DamagedVideoError, Error, NoFaceError
 from ldisr.files.atomic import atomic_path
 from ldisr.files.formats import format_of_name, is_photo, suffix_of
 from ldisr.recognition import Gallery
 from ldisr.tracking import Track, Tracker
 from ldisr.tracking.tracker import MAX_FACES
-from ldisr.video.formats import MUXERS, DamagedVideoError, is_video
+from ldisr.video.formats import MUXERS, is_video
 from ldisr.video.sequence import natural_order
 from ldisr.video.source import open_source
 
@@ -156,7 +156,7 @@ def _streams(inputs: tuple[str, ...]) -> Iterator[tuple[str, str | list[str]]]:
         yield ordered[0], ordered
     for path in (path for path in inputs if path not in images):
         videos = []
-        if os.path.isdir(path):  # noqa: PTH112
+        if os.path.isdir(path):
             videos = sorted((v for v, _ in walk(path, is_video, frozenset())), key=natural_order)
         if not videos or any(map(is_photo, _entries(path))):
             yield path, path
