@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find src -type f -not -path '*/__pycache__/*')
 
-.PHONY: demo test lint bench figures model sanitize arm clean
+.PHONY: demo test lint bench figures model sanitize arm packages clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/demo.py demo.jpg
@@ -33,6 +33,10 @@ sanitize: .venv-test/installed
 # Compiles the core with Debian's gcc-aarch64-linux-gnu.
 arm: .venv-test/installed
 	$(call within,test) bash .ci/arm
+
+# Installs the last commit as an sdist, a wheel and a git URL, and tries the oldest dependencies.
+packages: .venv-test/installed
+	$(call within,test) bash .ci/packages
 
 clean:
 	rm -rf .venv-* build dist demo.jpg

@@ -36,8 +36,5 @@ def instruction_set(request):
     """Runs a test on each build of the core."""
     with pytest.MonkeyPatch.context() as patch:
         for module in _core.MODULES:
-            try:
-                patch.setattr(_core, module, _core.load(module, request.param))
-            except ModuleNotFoundError:
-                continue
+            patch.setattr(_core, module, _core.load(module, request.param))
         yield request.param

@@ -13,17 +13,19 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 
 libm = meson.get_compiler('c').find_library('m', required: false)
-fs = import('fs')
 
 foreach binding : ['kernels', 'faces', 'lighting', 'rendering', 'recognition', 'tracking', 'capi',
                    'training']
+  # Translated once for all instruction sets, whose builds differ only in their entry point's name.
+  source = custom_target(
+    input: 'bindings' / binding + '.pyx', output: binding + '.c', depfile: binding + '.c.dep',
+    command: [meson.get_compiler('cython').cmd_array(), '-3', '--depfile', cython_args,
+              '--module-name', 'ldisr._core.' + binding, '@INPUT@', '-o', '@OUTPUT@'])
   foreach instruction_set, isa_args : flags
-    if instruction_set in get_option('instruction_sets') and fs.exists('bindings' / binding + '.pyx')
+    if instruction_set in get_option('instruction_sets')
       name = binding + '_' + instruction_set
       python.extension_module(
-        name, 'bindings' / binding + '.pyx',
-        cython_args: cython_args + ['--module-name', 'ldisr._core.' + name],
-        c_args: c_args + isa_args,
+        name, source, c_args: c_args + isa_args + [f'-DPyInit_@binding@=PyInit_@name@'],
         include_directories: include_directories('.', '../ldisr/include'),
         dependencies: libm, install: true, subdir: 'ldisr/_core')
     endif

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ldisr import kernels as kernels
 from ldisr.alignment import *
 from ldisr.appearance import *
+from ldisr.embedding import *
 from ldisr.errors import *
 from ldisr.files import *
 from ldisr.frames import YuvFrame as YuvFrame

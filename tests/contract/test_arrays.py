@@ -53,7 +53,7 @@ def assert_close(entry, result, expected, levels):
 def test_the_table_is_complete():
     taking = set()
     packages = "files alignment lighting appearance recognition tracking batch video kernels"
-    for package in map(ldisr.__getattr__, packages.split()):
+    for package in (getattr(ldisr, name) for name in packages.split()):
         for name in package.__all__:
             value = getattr(package, name)
             members = inspect.getmembers(value) if inspect.isclass(value) else [("", value)]

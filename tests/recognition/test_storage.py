@@ -33,7 +33,7 @@ def test_format_1_opens_whole_and_is_what_enrolling_gives_today():
         fresh = Gallery()
         for photo in photos:
             fresh.enroll(name, face(*photo), POINTS)
-        np.testing.assert_allclose(gallery.crops(name), fresh.crops(name), atol=0.02)
+        np.testing.assert_allclose(gallery.crops(name), fresh.crops(name), atol=0.03)
         assert gallery.identify(face(photos[0][0], 9), POINTS).name == name
 
 

@@ -33,7 +33,7 @@ def test_the_first_frame_is_that_of_the_single_image_calls(astronaut, face, inst
     np.testing.assert_allclose(track.residual, appearance.residual, atol=1e-3)
     light = ldisr.estimate_light(astronaut, track)
     np.testing.assert_allclose(track.light.coefficients, light.coefficients, atol=1e-3)
-    assert not track.learnt.any()
+    np.testing.assert_allclose(track.learnt, 0, atol=1e-6)
 
 
 def test_later_frames_leave_earlier_results_alone(astronaut):

@@ -21,11 +21,11 @@ from _core.bindings.warp_view cimport mesh_of
 from _core.capi.context cimport (
     MESSAGE_SIZE, Context, Steps, begin, check_pointer, check_range, fail, status_of,
 )
-from _core.faces.steps cimport face_steps
+from _core.faces.steps cimport FaceSteps
 from _core.kernels.steps cimport KernelSteps
 from _core.lighting.light cimport Light
-from _core.lighting.steps cimport lighting_steps
-from _core.tracking.steps cimport tracking_steps
+from _core.lighting.steps cimport LightingSteps
+from _core.tracking.steps cimport TrackingSteps
 from ldisr.capi cimport (
     LDISR_API_VERSION, LDISR_BAD_ARGUMENT, LDISR_CAPSULE_NAME, LDISR_FILE_ERROR, LDISR_MAX_LAMPS,
     LDISR_OUT_OF_MEMORY, LDISR_PYTHON_ERROR, ldisr_api, ldisr_context, ldisr_light, ldisr_model,
@@ -53,9 +53,9 @@ cdef void* steps_of(str binding) except NULL:
 
 cdef Steps steps
 steps.kernels = (<KernelSteps*>steps_of("kernels"))[0]
-steps.faces = face_steps()
-steps.lighting = lighting_steps()
-steps.tracking = tracking_steps()
+steps.faces = (<FaceSteps*>steps_of("faces"))[0]
+steps.lighting = (<LightingSteps*>steps_of("lighting"))[0]
+steps.tracking = (<TrackingSteps*>steps_of("tracking"))[0]
 
 
 cdef ldisr_context* context_new() noexcept nogil:

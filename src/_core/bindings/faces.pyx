@@ -1,6 +1,7 @@
 """Python's way into finding and fitting faces."""
 
 cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_New
 
 from _core.base.image cimport Image
 from _core.base.plane cimport Box, Plane, bounding_box, reduce_region
@@ -8,16 +9,20 @@ from _core.base.scratch cimport Scratch, take
 from _core.base.status cimport Status
 from _core.bindings.arguments cimport checked, copy_of, floats_of, image_of, thread_scratch
 from _core.bindings.faces_view cimport detector_of, shape_model_of
-from _core.faces.find cimport Detector, Faces, find_faces
-from _core.faces.fit cimport fit_in_box, fit_near
+from _core.faces.find cimport Detector, Faces
+from _core.faces.fit cimport fit_near
 from _core.faces.plausibility cimport all_finite, resemblance
 from _core.faces.pose cimport Pose, head_pose
 from _core.faces.pyramid cimport Similarity
 from _core.faces.search cimport ShapeModel
+from _core.faces.steps cimport FaceSteps, face_steps
 
 import numpy as np
 
 cnp.import_array()
+
+cdef FaceSteps steps = face_steps()
+STEPS = PyCapsule_New(&steps, NULL, NULL)
 
 
 cdef tuple _face(const ShapeModel* model, object points, float confidence):
@@ -38,7 +43,7 @@ def find(detector_part, shape_part, frame, float min_size, int capacity):
                              <Similarity*>take(scratch, capacity * sizeof(Similarity)), 0, capacity)
     cdef Status status
     with nogil:
-        status = find_faces(&detector, &model, &image, min_size, &faces, scratch)
+        status = steps.find_faces(&detector, &model, &image, min_size, &faces, scratch)
     checked(status)
     points = copy_of(faces.points, (faces.count, model.point_count, 2))
     confidences = copy_of(faces.confidences, (faces.count,))
@@ -54,7 +59,8 @@ def fit_box(shape_part, frame, float x, float y, float width, float height):
     cdef float confidence = 0
     cdef Status status
     with nogil:
-        status = fit_in_box(&model, &image, Box(x, y, width, height), out, &confidence, scratch)
+        status = steps.fit_in_box(&model, &image, Box(x, y, width, height), out, &confidence,
+                                  scratch)
     checked(status)
     return _face(&model, points, confidence)
 

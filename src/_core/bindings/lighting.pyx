@@ -1,6 +1,7 @@
 """Python's way into estimating light and relighting."""
 
 cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy
 
 from _core.base.image cimport Image
@@ -9,15 +10,17 @@ from _core.base.status cimport Status
 from _core.bindings.arguments cimport checked, floats_of, image_of, thread_scratch
 from _core.bindings.space_view cimport light_of, space_of
 from _core.faces.pose cimport head_rotation
-from _core.lighting.estimate cimport estimate_light
 from _core.lighting.light cimport Estimate, Lamp, Light, estimate_size, even_light, shade
 from _core.lighting.ratio_image cimport Settings
-from _core.lighting.relight cimport trace_ratio
 from _core.lighting.space cimport Space
+from _core.lighting.steps cimport LightingSteps, lighting_steps
 
 import numpy as np
 
 cnp.import_array()
+
+cdef LightingSteps steps = lighting_steps()
+STEPS = PyCapsule_New(&steps, NULL, NULL)
 
 
 cdef const float* landmarks_of(const Space* space, points) except NULL:
@@ -35,7 +38,7 @@ def estimate(space, frame, points, float gamma, bint bounded):
     cdef Estimate found
     cdef Status status
     with nogil:
-        status = estimate_light(view, &image, landmarks, gamma, bounded, &found, scratch)
+        status = steps.estimate_light(view, &image, landmarks, gamma, bounded, &found, scratch)
     checked(status)
     cdef cnp.npy_intp size = estimate_size(view)
     values = cnp.PyArray_EMPTY(1, &size, cnp.NPY_FLOAT32, 0)
@@ -57,8 +60,8 @@ def relight(space, frame, points, target, source, float strength, float exposure
     cdef Scratch* scratch = thread_scratch()
     cdef Status status
     with nogil:
-        status = trace_ratio(view, &image, landmarks, &new, known,
-                             Settings(strength, exposure, gamma), change, gains, scratch)
+        status = steps.trace_ratio(view, &image, landmarks, &new, known,
+                                   Settings(strength, exposure, gamma), change, gains, scratch)
     checked(status)
 
 

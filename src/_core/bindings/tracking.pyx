@@ -1,6 +1,7 @@
 """Python's way into the appearance model and the tracker."""
 
 cimport numpy as cnp
+from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint8_t
 
 from _core.appearance.encode cimport AppearanceModel, encode_face
@@ -15,14 +16,16 @@ from _core.bindings.arguments cimport (
 from _core.bindings.tracker_view cimport models_of
 from _core.lighting.light cimport estimate_size
 from _core.tracking.correction cimport Correction, correct, learn, make_correction, report_learnt
+from _core.tracking.steps cimport TrackingSteps, tracking_steps
 from _core.tracking.track cimport Models, Track
-from _core.tracking.tracker cimport (
-    Tracker, TrackerSettings, free_tracker, new_tracker, update_tracker,
-)
+from _core.tracking.tracker cimport Tracker, TrackerSettings, free_tracker, new_tracker
 
 import numpy as np
 
 cnp.import_array()
+
+cdef TrackingSteps steps = tracking_steps()
+STEPS = PyCapsule_New(&steps, NULL, NULL)
 
 
 cdef const float* _vector_of(object array, Py_ssize_t size) except NULL:
@@ -105,7 +108,7 @@ cdef class Stream:
         cdef Scratch* scratch = thread_scratch()
         cdef Status status
         with nogil:
-            status = update_tracker(self.tracker, &image, timestamp, scratch)
+            status = steps.update_tracker(self.tracker, &image, timestamp, scratch)
         checked(status)
         return [_report(self.tracker.visible[i], &self.tracker.models)
                 for i in range(self.tracker.count)]

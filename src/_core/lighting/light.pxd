@@ -47,7 +47,7 @@ cdef inline float elevation_of(const float* direction) noexcept nogil:
         direction[1], sqrtf(direction[0] * direction[0] + direction[2] * direction[2]))
 
 
-cdef inline Light directional_light(float azimuth, float elevation, float ambient,
+cdef inline Light directional_light(double azimuth, double elevation, float ambient,
                                     Lamp* lamp) noexcept nogil:
     """`Light.from_direction`, kept in one `lamp`."""
     cdef double across = azimuth * 0.017453292519943295, up = elevation * 0.017453292519943295

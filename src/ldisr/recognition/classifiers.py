@@ -45,7 +45,11 @@ def gamma_correct(image: ImageLike, gamma: float = 4.0) -> Array:
         result = np.maximum(pixels, 0)
         result **= power
     else:
-        result = _curve(pixels.dtype.name, power).take(pixels)
+        # In bands, because `take` widens its indices to eight bytes each.
+        curve, result = _curve(pixels.dtype.name, power), np.empty(pixels.shape, pixels.dtype)
+        rows = 32768 // pixels[0].size + 1
+        for y in range(0, len(pixels), rows):
+            curve.take(pixels[y : y + rows], out=result[y : y + rows], mode="clip")
     if pixels.shape[2:] == (4,):
         result[..., 3] = pixels[..., 3]
     return np.asarray(result)
