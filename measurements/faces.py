@@ -1,8 +1,6 @@
-"""The face finder's figures: `python -m measurements.faces DATA`."""
+"""The face finder's figures: `python -m measurements DATA faces`."""
 
 import csv
-import json
-import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -126,7 +124,3 @@ def _cheek_lightness(image: Array, points: Array) -> float:
 
 def measure(data: Path) -> dict[str, float]:
     return lfpw(data) | scenes(data) | no_face(data) | yale_a(data) | held_out(data)
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(Path(sys.argv[1])), indent=1, ensure_ascii=False))

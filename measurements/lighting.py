@@ -1,7 +1,6 @@
 """Relighting fit and direction error on Yale B, and the halo on plain backgrounds."""
 
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -131,8 +130,3 @@ def measure(data: Path) -> dict[str, float]:
         **measure_halo(data),
         **{f"{name}, our landmarks": value for name, value in found.items()},
     }
-
-
-if __name__ == "__main__":
-    for name, value in measure(Path(sys.argv[1])).items():
-        print(f"{name}: {value:.3f}")

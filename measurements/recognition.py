@@ -1,7 +1,6 @@
-"""The gallery's figures: `python -m measurements.recognition DATA`."""
+"""The gallery's figures: `python -m measurements DATA recognition`."""
 
 import csv
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -165,8 +164,3 @@ def measure(data: Path) -> dict[str, float]:
         **strangers_named(data, "fairface-tight", GALLERY_SIZES, 1000),
         **strangers_named(data, "congress", (1, 10, 100, 400), 477),
     }
-
-
-if __name__ == "__main__":
-    for name, value in measure(Path(sys.argv[1])).items():
-        print(f"{name}: {value:.4f}")

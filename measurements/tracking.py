@@ -1,8 +1,6 @@
-"""The tracker's figures: `python -m measurements.tracking DATA`."""
+"""The tracker's figures: `python -m measurements DATA tracking`."""
 
 import csv
-import json
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -178,7 +176,3 @@ def measure(data: Path) -> dict[str, float]:
 
 def _tracked(errors: Array) -> float:
     return float((errors < FOUND).sum() / (~np.isnan(errors)).sum())
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(Path(sys.argv[1])), indent=2, ensure_ascii=False))

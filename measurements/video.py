@@ -1,6 +1,5 @@
 """Flicker: how much the gain on a still face changes from frame to frame, under fresh noise."""
 
-import sys
 from pathlib import Path
 
 import cv2
@@ -48,8 +47,3 @@ def measure(data: Path) -> dict[str, float]:
         scale = 480 / len(photo)
         figures.append(flicker(cv2.resize(photo, None, None, scale, scale, cv2.INTER_AREA)))
     return {name: float(np.mean([each[name] for each in figures])) for name in figures[0]}
-
-
-if __name__ == "__main__":
-    for name, value in measure(Path(sys.argv[1])).items():
-        print(f"{name}: {value:.3f}%")

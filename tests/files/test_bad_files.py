@@ -149,3 +149,30 @@ def test_a_pipe_is_not_replaced(tmp_path):
     with pytest.raises(ldisr.FileError, match="is a pipe"):
         write_bytes(tmp_path / "pipe", b"x")
     assert (tmp_path / "pipe").is_fifo()
+
+
+PATH_CALLS = {
+    "read_image": read_image,
+    "read_landmarks": read_landmarks,
+    "write_image": lambda path: write_image(path, np.zeros((2, 2), np.uint8)),
+    "write_landmarks": lambda path: write_landmarks(path, np.ones((68, 2))),
+    "Model.load": ldisr.Model.load,
+    "Model.save": lambda path: ldisr.Model.default().save(path),
+    "Gallery.load": ldisr.Gallery.load,
+    "Gallery.save": lambda path: ldisr.Gallery().save(path),
+}
+
+
+@pytest.mark.parametrize("call", PATH_CALLS)
+@pytest.mark.parametrize(("path", "kind"), [(None, TypeError), (0, TypeError), ("a\0", ValueError)])
+def test_what_is_no_path_is_named(call, path, kind):
+    with pytest.raises(kind, match="expected a file's name") as caught:
+        PATH_CALLS[call](path)
+    assert isinstance(caught.value, ldisr.Error)
+
+
+@pytest.mark.parametrize("load", [ldisr.Model.load, ldisr.Gallery.load])
+def test_an_archive_is_never_awaited_from_a_pipe(tmp_path, load):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ldisr.FileError, match="is a pipe"):
+        load(tmp_path / "pipe")

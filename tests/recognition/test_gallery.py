@@ -110,7 +110,7 @@ def test_bad_names(name):
 
 @pytest.mark.parametrize("threshold", [np.nan, "0.2", [1]])
 def test_bad_thresholds(gallery, threshold):
-    with pytest.raises(ldisr.InputError, match="threshold"):
+    with pytest.raises(ldisr.Error, match="threshold is"):
         gallery.identify(face(0), POINTS, threshold=threshold)
 
 

@@ -1,13 +1,13 @@
 """Faces in a whole image, and landmarks in a box."""
 
-import math
 from collections.abc import Sequence
 
 from ldisr import _core
 from ldisr.alignment.face import Face, Pose
 from ldisr.arrays import Array, as_array
 from ldisr.errors import InputError
-from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.frames import MAX_SIDE, ChannelOrder, ImageLike, checked_frame
+from ldisr.kernels.arguments import number_within
 from ldisr.model.model import Model, resolve_model
 
 SMALLEST_FACE = 16
@@ -44,11 +44,14 @@ def find_faces(
     (68, 2)
     """
     frame, model = checked_frame(image, channel_order), resolve_model(model)
-    if min_size is not None and not SMALLEST_FACE <= min_size < math.inf:
-        raise InputError(f"min_size is {min_size}; expected at least {SMALLEST_FACE} pixels")
-    found = _core.faces.find(model.detector, model.shape, frame, min_size or 0, MAX_FACES)
+    found = _core.faces.find(model.detector, model.shape, frame, least_size(min_size), MAX_FACES)
     faces = [Face(points, box, confidence, Pose(*pose)) for points, box, confidence, pose in found]
     return sorted(faces, key=lambda face: -face.box[2] * face.box[3])
+
+
+def least_size(min_size: float | None) -> float:
+    """A `min_size=` argument as the core takes it, where 0 leaves the choice to the search."""
+    return 0 if min_size is None else number_within(min_size, "min_size", SMALLEST_FACE, MAX_SIDE)
 
 
 def fit_landmarks(

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ldisr.arrays import Array, as_array
 from ldisr.errors import InputError
-from ldisr.lighting.arguments import number_within
+from ldisr.kernels.arguments import number_within
 from ldisr.model.appearance import AppearanceModel
 from ldisr.model.model import Model, resolve_model
 

@@ -1,6 +1,5 @@
 """Random lights for training sets, the same for a seed however the work is shared out."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from ldisr.batch.stacks import Stack, checked_stack, each_landmarks, for_each_im
 from ldisr.batch.task import Record
 from ldisr.errors import InputError, NoFaceError
 from ldisr.frames import ChannelOrder, checked_frame
+from ldisr.kernels.arguments import whole_number
 from ldisr.lighting import Light, relight
 from ldisr.model.model import Model, resolve_model
 
@@ -43,9 +43,8 @@ class LightRange:
 
 
 def check_draw(count: int, seed: int) -> None:
-    for name, value, least, most in (("count", count, 1, MAX_COPIES), ("seed", seed, 0, math.inf)):
-        if not hasattr(value, "__index__") or not least <= value <= most:
-            raise InputError(f"{name} is {value!r}; expected a whole number, {least} to {most:,}")
+    whole_number(count, "count", 1, MAX_COPIES)
+    whole_number(seed, "seed", 0)
 
 
 def draw(ranges: LightRange, count: int, seed: int, image: int | str) -> list[Record]:

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING
 
-from ldisr.batch.cores import worker_count
 from ldisr.batch.job import Job
 from ldisr.batch.paths import identity, landmarks_for, split_name
 from ldisr.batch.task import Item, Result, cause_of
 from ldisr.errors import InputError
 from ldisr.files.atomic import named_errors
+from ldisr.kernels.workers import worker_count
 from ldisr.video.relighting import OnProgress
 
 if TYPE_CHECKING:

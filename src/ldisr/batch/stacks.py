@@ -7,9 +7,9 @@ import numpy as np
 
 from ldisr.alignment import LandmarksLike
 from ldisr.arrays import Array, as_array
-from ldisr.batch.cores import worker_count
 from ldisr.errors import Error, InputError, NoFaceError
 from ldisr.frames import ChannelOrder
+from ldisr.kernels.workers import map_indices
 from ldisr.lighting import Light, estimate_light, relight
 from ldisr.model.model import Model, resolve_model
 
@@ -135,21 +135,11 @@ def each_landmarks(landmarks: Any, count: int) -> Sequence[LandmarksLike] | Arra
 
 def for_each_image(call: Callable[[int], T], count: int, workers: int | None) -> list[T]:
     """`call(index)` for every index, with the index in any error."""
-    from concurrent.futures import ThreadPoolExecutor
 
-    def run(indices: range) -> list[T]:
-        results = []
-        for index in indices:
-            try:
-                results.append(call(index))
-            except Error as error:
-                raise type(error)(f"image {index}: {error}") from error
-        return results
+    def named(index: int) -> T:
+        try:
+            return call(index)
+        except Error as error:
+            raise type(error)(f"image {index}: {error}") from error
 
-    workers = min(worker_count(workers), count)
-    if workers <= 1:
-        return run(range(count))
-    size = count // (16 * workers) + 1
-    chunks = (range(start, min(start + size, count)) for start in range(0, count, size))
-    with ThreadPoolExecutor(workers) as pool:
-        return [result for chunk in pool.map(run, chunks) for result in chunk]
+    return map_indices(named, count, workers)

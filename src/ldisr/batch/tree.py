@@ -8,7 +8,6 @@ from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
-from ldisr.batch.cores import worker_count
 from ldisr.batch.dispatch import dispatch
 from ldisr.batch.executors import InProcess, LocalProcesses
 from ldisr.batch.job import MANIFEST, REPORT, Job
@@ -19,6 +18,7 @@ from ldisr.batch.worker import run_items
 from ldisr.errors import FileError, InputError
 from ldisr.files.atomic import named_errors
 from ldisr.files.tables import CsvWriter
+from ldisr.kernels.workers import worker_count
 from ldisr.video.relighting import OnProgress
 
 

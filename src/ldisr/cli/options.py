@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 import click
 
+from ldisr.alignment.finding import SMALLEST_FACE
 from ldisr.batch.paths import Output, photo_output
 from ldisr.errors import InputError
 from ldisr.files.formats import SUFFIXES, suffix_of
+from ldisr.frames import MAX_SIDE
 
 F = TypeVar("F", bound=Callable[..., Any])
 #: Checks nothing, so that a missing file is one failed input and not wrong usage.
@@ -42,6 +44,9 @@ landmarks = click.option(
     "--landmarks",
     type=PATH,
     help="A landmark file, or a folder of them that mirrors the inputs, instead of a search.",
+)
+min_size = click.option(
+    "--min-size", type=Number(SMALLEST_FACE, MAX_SIDE), help="The smallest face sought, in pixels."
 )
 gamma = click.option(
     "--gamma",

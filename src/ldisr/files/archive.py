@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 
 from ldisr.arrays import Array
 from ldisr.errors import FormatError
-from ldisr.files.atomic import PathLike, atomic_path, named_errors
+from ldisr.files.atomic import PathLike, atomic_path, named_errors, regular_file
 
 _MAX_ARRAYS = 1000
 _DAMAGE = (
@@ -47,6 +47,7 @@ def read_archive(
 ) -> tuple[int, dict[str, Array]]:
     """The file's format version and its arrays, which unpack to at most `max_bytes`."""
     with named_errors(path):
+        regular_file(path, os.stat(path))
         try:
             with zipfile.ZipFile(path) as archive:
                 entries = archive.infolist()

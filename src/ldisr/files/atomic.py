@@ -7,21 +7,33 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
-from ldisr.errors import Error, FileError, FormatError, MissingFileError
+from ldisr.errors import Error, FileError, FormatError, InputError, InputTypeError, MissingFileError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def checked_path(path: PathLike) -> str:
+    """A number would be taken for an open file, so only names pass."""
+    try:
+        name = os.fsdecode(path)
+    except TypeError:
+        raise InputTypeError(f"path is a {type(path).__name__}; expected a file's name") from None
+    if "\0" in name:
+        raise InputError(f"path is {name[:80]!r}; expected a file's name without NUL")
+    return name
 
 
 @contextmanager
 def named_errors(path: PathLike) -> Iterator[None]:
     """Turn the system's errors into ours, with the file's name in front."""
+    name = checked_path(path)
     try:
         yield
     except Error:
         raise
     except OSError as error:
         kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
-        named = kind(f"{path}: {error.strerror or error}")
+        named = kind(f"{name}: {error.strerror or error}")
         named.errno = error.errno
         raise named from error
 
@@ -29,7 +41,7 @@ def named_errors(path: PathLike) -> Iterator[None]:
 def read_bytes(path: PathLike, limit: int, *, head: int | None = None) -> bytes:
     """The contents of a regular file of at most `limit` bytes, or its first `head` bytes."""
     with named_errors(path):
-        size = _regular(path, os.stat(path)).st_size
+        size = regular_file(path, os.stat(path)).st_size
         if not 0 < size <= limit:
             found = f"has {size:,} bytes; expected at most {limit:,}" if size else "is empty"
             raise FormatError(f"{path}: the file {found}")
@@ -40,11 +52,11 @@ def read_bytes(path: PathLike, limit: int, *, head: int | None = None) -> bytes:
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """A temporary path beside `path`, which replaces it if the block ends without an error."""
-    target = Path(path)
+    target = Path(checked_path(path))
     with named_errors(path):
         if target.is_symlink():
             target = Path(os.path.realpath(target))
-        mode = _regular(path, target.stat()).st_mode if target.exists() else None
+        mode = regular_file(path, target.stat()).st_mode if target.exists() else None
         temporary = target.with_name(f".ldisr-{os.urandom(8).hex()}.part")
         try:
             yield temporary
@@ -63,7 +75,7 @@ def write_bytes(path: PathLike, *parts: bytes | memoryview) -> None:
         file.writelines(parts)
 
 
-def _regular(path: PathLike, status: os.stat_result) -> os.stat_result:
+def regular_file(path: PathLike, status: os.stat_result) -> os.stat_result:
     """Reading a pipe may never end, and replacing a device would destroy it."""
     if not stat.S_ISREG(status.st_mode):
         found = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"

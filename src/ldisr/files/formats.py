@@ -5,7 +5,7 @@ import re
 import sys
 
 from ldisr.errors import FileError
-from ldisr.files.atomic import PathLike, read_bytes
+from ldisr.files.atomic import PathLike, checked_path, read_bytes
 
 #: Enough of a file to tell its format.
 HEAD_BYTES = 64
@@ -41,7 +41,7 @@ def format_of_name(path: PathLike) -> str | None:
 
 
 def suffix_of(path: PathLike) -> str:
-    return os.path.splitext(path)[1].lower()
+    return os.path.splitext(checked_path(path))[1].lower()
 
 
 def is_photo(path: PathLike) -> bool:

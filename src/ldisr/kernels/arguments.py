@@ -1,11 +1,35 @@
-"""Checks that the kernels share."""
+"""Checks on numbers and arrays of them, for the kernels and every layer above."""
+
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ldisr import _core
 from ldisr.arrays import Array, as_array
 from ldisr.errors import InputError, InputTypeError
+
+
+def number_within(value: Any, name: str, low: float, high: float) -> float:
+    if type(value) is not float:
+        if isinstance(value, str | bytes) or not hasattr(value, "__float__") or np.ndim(value):
+            raise InputTypeError(f"{name} is a {type(value).__name__}; expected a number")
+        try:
+            value = float(value)
+        except OverflowError:
+            value = math.inf if value > 0 else -math.inf
+    if not low <= value <= high:
+        raise InputError(f"{name} is {value:g}; expected {low:g} to {high:g}")
+    return float(value)
+
+
+def whole_number(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+    if not hasattr(value, "__index__") or np.ndim(value):
+        raise InputTypeError(f"{name} is a {type(value).__name__}; expected a whole number {span}")
+    if not least <= value <= most:
+        raise InputError(f"{name} is {value}; expected a whole number {span}")
+    return int(value)
 
 
 def numbers(value: object, name: str) -> Array:
@@ -29,28 +53,3 @@ def frozen(array: Array, dtype: DTypeLike) -> Array:
     copy = contiguous(array, dtype).copy()
     copy.flags.writeable = False
     return copy
-
-
-def checked_out(out: object, dtype: np.dtype[np.generic], shape: tuple[int, ...] | None) -> Array:
-    """A view of `out` that a kernel may write to."""
-    # NumPy would copy these, and the result would be lost.
-    if isinstance(out, (list, tuple)):
-        raise InputTypeError(f"out is a {type(out).__name__}; expected a writable array")
-    pixels = as_array(out, "out")
-    if pixels.dtype != dtype:
-        raise InputTypeError(f"out is {pixels.dtype}; expected {dtype}, like the input")
-    if shape is not None and pixels.shape != shape:
-        raise InputError(f"out has shape {pixels.shape}; expected {shape}")
-    flags = pixels.flags
-    if not flags.writeable:
-        raise InputError("out is read-only; expected a writable array")
-    if not flags.aligned:
-        raise InputError(f"out is misaligned; expected {dtype} samples at their natural addresses")
-    return pixels
-
-
-def overlap(a: Array, b: Array) -> bool:
-    """Whether two arrays share a byte. Two crops of one canvas need not."""
-    if not _core.kernels.extents_meet(a, b):
-        return False
-    return np.may_share_memory(a, b, max_work=1000)  # type: ignore[arg-type]

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from ldisr import _core
 from ldisr.arrays import Array
-from ldisr.errors import InputError, InputTypeError
-from ldisr.frames import ChannelOrder, Frame, ImageLike, YuvFrame, checked_frame, checked_pixels
-from ldisr.kernels.arguments import checked_out, contiguous, numbers, overlap
+from ldisr.errors import InputError
+from ldisr.frames import ChannelOrder, ImageLike, YuvFrame, checked_frame, checked_pixels
+from ldisr.kernels.arguments import contiguous, numbers
+from ldisr.kernels.outputs import checked_out, checked_yuv_out, overlap, planes_of
 
 _INTERLEAVED = ("rgb", "bgr", "rgba", "bgra")
 
@@ -66,23 +67,16 @@ def apply_ratio(
 
 def _apply_to_yuv(image: ImageLike, ratio: ArrayLike, out: ImageLike, channel_order: str) -> Any:
     frame = checked_frame(image, channel_order)
-    planes = _planes(frame)
+    planes = planes_of(frame)
     gains = _checked_gains(ratio, frame.pixels.shape)
-    if type(image) is not YuvFrame:
+    if type(image) is YuvFrame:
+        out, target = checked_yuv_out(image, frame, out)
+    else:
         whole = checked_pixels(image)
         out = np.empty(whole.shape, np.uint8) if out is None else out
         out = checked_out(out, whole.dtype, whole.shape)
-    elif out is None:
-        y, u, v = (np.empty(plane.shape, np.uint8) for plane in planes)
-        out = YuvFrame(y, u, v, image.full_range)
-    elif type(out) is not YuvFrame:
-        raise InputTypeError(f"out is a {type(out).__name__}; expected a YuvFrame, like the image")
-    elif out.full_range != image.full_range:
-        raise InputError(f"out has full_range={out.full_range}; expected the image's range")
-    target = checked_frame(out, channel_order, "out")
-    written = _planes(target)
-    for plane, source in zip(written, planes, strict=True):
-        checked_out(plane, source.dtype, source.shape)
+        target = checked_frame(out, channel_order, "out")
+    written = planes_of(target)
     if any(
         _clobbers(plane, source) if i == j else overlap(plane, source)
         for i, plane in enumerate(written)
@@ -94,10 +88,6 @@ def _apply_to_yuv(image: ImageLike, ratio: ArrayLike, out: ImageLike, channel_or
         gains = gains.copy()
     _core.kernels.apply_ratio(frame, gains, target)
     return out
-
-
-def _planes(frame: Frame) -> list[Array]:
-    return [plane for plane in (frame.pixels, frame.u, frame.v) if plane is not None]
 
 
 def _clobbers(target: Array, source: Array) -> bool:

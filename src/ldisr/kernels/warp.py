@@ -10,7 +10,8 @@ from ldisr import _core
 from ldisr.arrays import Array, Floats
 from ldisr.errors import InputError, InputTypeError
 from ldisr.frames import MAX_PIXELS, MAX_SIDE, ImageLike, checked_pixels
-from ldisr.kernels.arguments import checked_out, contiguous, frozen, numbers, overlap
+from ldisr.kernels.arguments import contiguous, frozen, numbers
+from ldisr.kernels.outputs import checked_out, overlap
 
 
 class PiecewiseAffine:

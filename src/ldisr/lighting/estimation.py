@@ -7,6 +7,7 @@ from ldisr.alignment import LandmarksLike, resolve_landmarks
 from ldisr.arrays import Floats
 from ldisr.errors import InputError
 from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.kernels.arguments import contiguous, numbers
 from ldisr.lighting.arguments import checked_gamma
 from ldisr.lighting.light import Light, checked_light, light_of_estimate
 from ldisr.model.model import Model, resolve_model
@@ -73,7 +74,8 @@ def shading_image(
     """
     space = resolve_model(model).space
     if landmarks is not None:
-        landmarks = np.ascontiguousarray(getattr(landmarks, "landmarks", landmarks), np.float32)
+        given = numbers(getattr(landmarks, "landmarks", landmarks), "landmarks")
+        landmarks = contiguous(given, np.float32)
         if landmarks.shape != space.mean_shape.shape:
             raise InputError(
                 f"landmarks has shape {landmarks.shape}; expected {space.mean_shape.shape}"

@@ -8,6 +8,7 @@ from ldisr.errors import InputError
 from ldisr.geometry.directions import training_lights, unit_vectors
 from ldisr.geometry.mesh import FACE_SIZE, ReferenceMesh, placed_in_reference, reference_mesh
 from ldisr.geometry.shapes import pose_solver, similarity
+from ldisr.kernels.arguments import whole_number
 from ldisr.lighting import assembly, regions
 from ldisr.lighting.arguments import checked_angles
 from ldisr.lighting.basis_lights import BasisLights, clustered, dominant_lights
@@ -93,8 +94,7 @@ def face_renders(head: Head, mesh: ReferenceMesh, angles: Array) -> tuple[Floats
 
 
 def _derived(head: Head, mesh: ReferenceMesh, count: int) -> BasisLights:
-    if not (isinstance(count, int | np.integer) and 1 <= count <= MAX_BASIS_LIGHTS):
-        raise InputError(f"{count!r} basis lights; expected 1 to {MAX_BASIS_LIGHTS}")
+    count = whole_number(count, "the number of basis lights", 1, MAX_BASIS_LIGHTS)
     angles = training_lights()
     return clustered(angles[dominant_lights(face_renders(head, mesh, angles)[0], count)], count)
 

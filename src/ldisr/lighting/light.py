@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,10 @@ from ldisr import _core
 from ldisr.arrays import Array, Floats, as_array
 from ldisr.errors import InputError, InputTypeError
 from ldisr.geometry.directions import angles_of, unit_vectors
-from ldisr.kernels import NormalEquations
-from ldisr.lighting.arguments import number_within
+from ldisr.kernels.arguments import number_within
+from ldisr.lighting.lamps import LARGEST, SOFT, WEIGHT, basis_lamps, checked_lamps, coefficients_in
 from ldisr.model.model import Model, resolve_model
 from ldisr.model.space import IlluminationSpace
-
-#: Weights stay far from where float32 overflows.
-_LARGEST = 1e12
-#: The columns of a row of lamps, after the three of its direction.
-_WEIGHT, _SOFT = 3, 4
 
 
 class Light:
@@ -82,7 +77,7 @@ class Light:
         weights, size = as_array(coefficients, "coefficients"), len(space.basis_directions)
         if weights.shape != (size,):
             raise InputError(f"coefficients has shape {weights.shape}; expected ({size},)")
-        lamps = _checked_lamps(_basis_lamps(space, weights), 0)
+        lamps = checked_lamps(basis_lamps(space, weights), 0)
         return _light(_lamps=lamps, _fill=0.0, _space=space)
 
     @classmethod
@@ -108,25 +103,18 @@ class Light:
 
     @property
     def weights(self) -> Array:
-        return self._lamps[:, _WEIGHT].astype(np.float64)
+        return self._lamps[:, WEIGHT].astype(np.float64)
 
     @property
     def coefficients(self) -> Array:
-        return self._coefficients_in(self._space or Model.default().space)
+        return coefficients_in(self._space or Model.default().space, self._lamps, self._fill)
 
     def in_basis(self, *, model: Model | None = None) -> "Light":
         """This light as the paper renders it: a mix of the basis lights alone."""
         space = resolve_model(model).space
-        lamps = _checked_lamps(_basis_lamps(space, self._coefficients_in(space)), 0)
+        weights = coefficients_in(space, self._lamps, self._fill)
+        lamps = checked_lamps(basis_lamps(space, weights), 0)
         return _light(_lamps=lamps, _fill=0.0, _angles=self._angles, _space=space)
-
-    def _coefficients_in(self, space: IlluminationSpace) -> Array:
-        directions, weights = self._lamps[:, :3], self.weights
-        same = abs(directions[:, None] - space.basis_directions).max(2) < 1e-5
-        total = weights @ same + self._fill * _projection(space).fill
-        for lamp in np.flatnonzero(~same.any(1)):
-            total += weights[lamp] * _projection(space).of_direction(directions[lamp])
-        return np.asarray(total)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain numbers and lists, ready for JSON. `from_dict` gives the light back."""
@@ -137,7 +125,7 @@ class Light:
             "ambient": self.ambient,
             "coefficients": self.coefficients.tolist(),
             "lamps": [
-                {"azimuth": a, "elevation": e, "weight": row[_WEIGHT], "soft": bool(row[_SOFT])}
+                {"azimuth": a, "elevation": e, "weight": row[WEIGHT], "soft": bool(row[SOFT])}
                 for (a, e), row in columns
             ],
         }
@@ -162,17 +150,17 @@ class Light:
             raise InputError(
                 f"expected a light as Light.to_dict gives it, but: {error!r}"
             ) from error
-        fill = key._fill * float(abs(lamps[:, _WEIGHT]).sum())
+        fill = key._fill * float(abs(lamps[:, WEIGHT]).sum())
         space = None if model is None else model.space
         return _light(
-            _lamps=_checked_lamps(lamps, fill), _fill=fill, _angles=key._angles, _space=space
+            _lamps=checked_lamps(lamps, fill), _fill=fill, _angles=key._angles, _space=space
         )
 
     def __add__(self, other: "Light") -> "Light":
         if not isinstance(other, Light):
             return NotImplemented
         lamps, fill = np.r_[self._lamps, other._lamps], self._fill + other._fill
-        mixed = _light(_lamps=_checked_lamps(lamps, fill), _fill=fill)
+        mixed = _light(_lamps=checked_lamps(lamps, fill), _fill=fill)
         mixed._space = self._space or other._space
         mixed._key = self._key + other._key
         if self._angles == other._angles or not other._lit:
@@ -188,15 +176,15 @@ class Light:
     def __mul__(self, factor: float) -> "Light":
         if isinstance(factor, Light):
             return NotImplemented
-        factor = number_within(factor, "a light's factor", 0, _LARGEST)
+        factor = number_within(factor, "a light's factor", 0, LARGEST)
         fill = self._fill * factor
-        lamps = _checked_lamps(self._lamps * (1, 1, 1, factor, 1), fill)
+        lamps = checked_lamps(self._lamps * (1, 1, 1, factor, 1), fill)
         return _light(_lamps=lamps, _fill=fill, _angles=self._angles, _space=self._space)
 
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> "Light":
-        return self * (1 / number_within(divisor, "a light's divisor", 1 / _LARGEST, _LARGEST))
+        return self * (1 / number_within(divisor, "a light's divisor", 1 / LARGEST, LARGEST))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Light):
@@ -231,7 +219,7 @@ class Light:
     def _lamps(self) -> Floats:
         """Rows of the core's `Lamp`."""
         assert self._space is not None
-        return _basis_lamps(self._space, self._estimate[4:]).astype(np.float32)
+        return basis_lamps(self._space, self._estimate[4:]).astype(np.float32)
 
     @cached_property
     def _fill(self) -> float:
@@ -252,11 +240,11 @@ class Light:
 
     @property
     def _power(self) -> float:
-        return max(float(abs(self.weights).sum()), 1 / _LARGEST)
+        return max(float(abs(self.weights).sum()), 1 / LARGEST)
 
     @cached_property
     def _lit(self) -> bool:
-        return bool(self._fill or self._lamps[:, _WEIGHT].any())
+        return bool(self._fill or self._lamps[:, WEIGHT].any())
 
 
 def light_of_estimate(values: Floats, space: IlluminationSpace) -> Light:
@@ -279,37 +267,3 @@ def _light(**known: object) -> Light:
     light = object.__new__(Light)
     light.__dict__.update(known)
     return light
-
-
-def _basis_lamps(space: IlluminationSpace, weights: Array) -> Array:
-    lamps = np.ones((len(weights), 5))
-    lamps[:, :3], lamps[:, _WEIGHT] = space.basis_directions, weights
-    return lamps
-
-
-def _checked_lamps(lamps: Array, fill: float) -> Floats:
-    if not (len(lamps) and abs(lamps).max() <= _LARGEST and fill <= _LARGEST):
-        raise InputError(f"a light needs lamps whose weights are finite, and at most {_LARGEST:g}")
-    return np.ascontiguousarray(lamps, np.float32)
-
-
-class _Projection:
-    """Finds the λ ≥ 0 that comes nearest to a shading of the face."""
-
-    def __init__(self, space: IlluminationSpace) -> None:
-        self._space, self._pixels = space, space.samples["pixels"]
-        self._solver = NormalEquations(space.basis.reshape(-1, space.trust.size)[:, self._pixels].T)
-        self.fill = self._solve(_light(_lamps=np.zeros((1, 5), np.float32), _fill=1.0))
-
-    def of_direction(self, direction: Array) -> Array:
-        return self._solve(_light(_lamps=np.array([(*direction, 1, 0)], np.float32), _fill=0.0))
-
-    def _solve(self, light: Light) -> Array:
-        shading = _core.lighting.shading(self._space, light, None).ravel()[self._pixels]
-        trust = self._space.samples["trust"]
-        return np.asarray(
-            self._solver.solve(shading[None], trust[None], (0, np.inf))[0], np.float64
-        )
-
-
-_projection = lru_cache(4)(_Projection)

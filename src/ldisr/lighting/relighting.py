@@ -10,7 +10,9 @@ from ldisr.alignment import LandmarksLike, resolve_landmarks
 from ldisr.arrays import Floats
 from ldisr.errors import InputError
 from ldisr.frames import ChannelOrder, ImageLike, checked_frame
-from ldisr.lighting.arguments import checked_gamma, copied_to_out, number_within
+from ldisr.kernels.arguments import number_within
+from ldisr.kernels.outputs import copied_to_out
+from ldisr.lighting.arguments import checked_gamma
 from ldisr.lighting.light import Light, checked_light
 from ldisr.model.model import Model, resolve_model
 

@@ -1,6 +1,5 @@
 """Virtual images: one face under many lights."""
 
-import os
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,10 +7,10 @@ import numpy as np
 from ldisr import _core
 from ldisr.alignment import LandmarksLike, resolve_landmarks
 from ldisr.arrays import Array
-from ldisr.errors import InputError, InputTypeError
+from ldisr.errors import InputTypeError
 from ldisr.frames import ChannelOrder, ImageLike, YuvFrame, checked_frame, checked_pixels
-from ldisr.kernels.arguments import checked_out, overlap
-from ldisr.lighting.arguments import copied_to_out
+from ldisr.kernels.outputs import checked_out, copied_to_out, overlap
+from ldisr.kernels.workers import map_indices
 from ldisr.lighting.estimation import estimate_light
 from ldisr.lighting.light import Light
 from ldisr.lighting.relighting import checked_settings
@@ -54,8 +53,6 @@ def virtual_images(
         raise InputTypeError("image is a YuvFrame; expected one array, which may be nv12 or i420")
     if not isinstance(lights, Iterable):
         raise InputTypeError(f"lights is a {type(lights).__name__}; expected a sequence of Light")
-    if workers is not None and not (isinstance(workers, int | np.integer) and workers >= 1):
-        raise InputError(f"workers is {workers!r}; expected 1 or more, or None for one a core")
     pixels, model = checked_pixels(image), resolve_model(model)
     frame = checked_frame(pixels, channel_order)
     points = resolve_landmarks(frame, landmarks, model, every_face=False)[0]
@@ -68,17 +65,9 @@ def virtual_images(
         pixels = pixels.copy()
         frame = checked_frame(pixels, channel_order)
 
-    def draw(indices: range) -> None:
-        for index in indices:
-            _, target = copied_to_out(pixels, frame, stack[index], channel_order)
-            _core.lighting.relight(model.space, target, points, *settings[index], True, None)
+    def draw(index: int) -> None:
+        _, target = copied_to_out(pixels, frame, stack[index], channel_order)
+        _core.lighting.relight(model.space, target, points, *settings[index], True, None)
 
-    threads = min(workers or os.cpu_count() or 1, len(stack))
-    if threads <= 1:
-        draw(range(len(stack)))
-        return stack
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(draw, (range(first, len(stack), threads) for first in range(threads))))
+    map_indices(draw, len(stack), workers)
     return stack

@@ -12,7 +12,7 @@ import numpy as np
 from ldisr.arrays import Array, Floats, as_array
 from ldisr.errors import InputError, InputTypeError
 from ldisr.frames import ImageLike, checked_frame
-from ldisr.lighting.arguments import number_within
+from ldisr.kernels.arguments import number_within, whole_number
 
 #: Images that are classified at a time, which bounds the memory.
 _CHUNK = 256
@@ -124,8 +124,8 @@ class PCAClassifier(CorrelationClassifier):
     """
 
     def __init__(self, components: int | None = None, skip: int = 0) -> None:
-        self.components = None if components is None else _count(components, "components", 1)
-        self.skip = _count(skip, "skip", 0)
+        self.components = None if components is None else whole_number(components, "components", 1)
+        self.skip = whole_number(skip, "skip", 0)
 
     def _learn_axes(self, rows: Floats, classes: Array) -> Floats:
         axes = _principal_axes(rows)
@@ -187,9 +187,3 @@ def _checked_stack(images: ImageLike) -> Array:
     if stack.ndim < 2 or 0 in stack.shape[1:]:
         raise InputError(f"images has shape {stack.shape}; expected (N, ...), all of one size")
     return stack
-
-
-def _count(value: int, name: str, least: int) -> int:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} is {value!r}; expected a whole number of at least {least}")
-    return int(value)

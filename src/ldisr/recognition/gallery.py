@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ import numpy as np
 from ldisr.alignment import LandmarksLike
 from ldisr.arrays import Array, Floats
 from ldisr.errors import InputError
-from ldisr.files.atomic import PathLike
+from ldisr.files.atomic import PathLike, checked_path
 from ldisr.frames import ChannelOrder, ImageLike
+from ldisr.kernels.arguments import number_within
 from ldisr.lighting import Light, virtual_images
 from ldisr.model.model import Model, resolve_model
 from ldisr.recognition import matching, storage
@@ -144,8 +144,8 @@ class Gallery:
         NoFaceError
             If no landmarks are given and no face is found.
         """
-        if threshold is not None and (not isinstance(threshold, Real) or math.isnan(threshold)):
-            raise InputError(f"threshold is {threshold!r}; expected a number")
+        if threshold is not None:
+            threshold = number_within(threshold, "threshold", -math.inf, math.inf)
         crop = cut_crop(image, landmarks, channel_order, self._describer.model)
         probe = self._describer.features(crop)
         index = self._index or self._build_index()
@@ -206,7 +206,7 @@ class Gallery:
         If it was loaded from this file or saved to it before, what others have changed there since
         is kept, and taken into this gallery too. Any other file is replaced.
         """
-        key = os.path.realpath(path)
+        key = os.path.realpath(checked_path(path))
         with storage.locked(path):
             with self._lock:
                 ours, base = dict(self._people), self._seen.get(key)

@@ -1,16 +1,16 @@
 """The tracker: checks a frame, runs the core's step on it, and wraps the results."""
 
 import math
-import operator
 import threading
 from typing import NoReturn
 
 from ldisr import _core
 from ldisr.alignment import Pose
-from ldisr.alignment.finding import SMALLEST_FACE
+from ldisr.alignment.finding import least_size
 from ldisr.errors import InputError, InputTypeError
-from ldisr.frames import MAX_SIDE, ChannelOrder, ImageLike, checked_frame
-from ldisr.lighting.arguments import checked_gamma, number_within
+from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.kernels.arguments import number_within, whole_number
+from ldisr.lighting.arguments import checked_gamma
 from ldisr.lighting.light import light_of_estimate
 from ldisr.model.model import Model, resolve_model
 from ldisr.recognition import Gallery
@@ -62,18 +62,11 @@ class Tracker:
         channel_order: ChannelOrder = "rgb",
         model: Model | None = None,
     ) -> None:
-        try:
-            max_faces = operator.index(max_faces)
-        except TypeError:
-            raise InputTypeError(f"max_faces is {max_faces!r}; expected an integer") from None
-        if not 1 <= max_faces <= MAX_FACES:
-            raise InputError(f"max_faces is {max_faces}; expected 1 to {MAX_FACES}")
+        max_faces = whole_number(max_faces, "max_faces", 1, MAX_FACES)
         if gallery is not None and not isinstance(gallery, Gallery):
             raise InputTypeError(f"gallery is a {type(gallery).__name__}; expected a Gallery")
-        if min_size is not None:
-            min_size = number_within(min_size, "min_size", SMALLEST_FACE, MAX_SIDE)
         self._model = _checked_model(resolve_model(model))
-        self._settings = (max_faces, min_size or 0, checked_gamma(gamma), bool(smooth))
+        self._settings = (max_faces, least_size(min_size), checked_gamma(gamma), bool(smooth))
         self._gallery, self._channel_order = gallery, channel_order
         self._lock = threading.Lock()
         self.reset()

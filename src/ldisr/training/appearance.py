@@ -9,7 +9,7 @@ from scipy.spatial import Delaunay
 from ldisr.alignment import resolve_landmarks
 from ldisr.errors import Error, InputError, InputTypeError
 from ldisr.frames import ChannelOrder, YuvFrame, checked_frame
-from ldisr.lighting.arguments import number_within
+from ldisr.kernels.arguments import number_within
 from ldisr.model.appearance import AppearanceModel, make_canvas
 from ldisr.model.model import Model, resolve_model
 from ldisr.training.copies import Copier

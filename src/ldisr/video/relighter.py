@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 
 from ldisr.errors import Error
 from ldisr.frames import ChannelOrder, ImageLike, checked_frame
+from ldisr.kernels.arguments import number_within
+from ldisr.kernels.outputs import copied_to_out
 from ldisr.lighting import Light, relight
-from ldisr.lighting.arguments import copied_to_out, number_within
 from ldisr.lighting.relighting import checked_settings
 from ldisr.model.model import Model, resolve_model
 from ldisr.tracking import Track, Tracker

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from ldisr.errors import InputError, InputTypeError
 from ldisr.files.atomic import PathLike
 from ldisr.files.formats import format_of_name
-from ldisr.lighting.arguments import number_within
+from ldisr.kernels.arguments import number_within
 from ldisr.video.clip import Clip
 from ldisr.video.packets import open_container
 from ldisr.video.sequence import ImageSequence, images_in

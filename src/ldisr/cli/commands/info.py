@@ -9,10 +9,10 @@ import click
 
 import ldisr
 from ldisr import _core
-from ldisr.batch.cores import worker_count
 from ldisr.batch.task import load_model, model_digest
 from ldisr.cli import options
 from ldisr.cli.output import print_json, printable
+from ldisr.kernels.workers import worker_count
 
 _LIBRARIES = (
     *("numpy", "opencv-python-headless", "opencv-python", "pillow", "simplejpeg", "scipy", "av"),

@@ -68,7 +68,7 @@ class FindLandmarks(Task):
     help="Of the files in a folder.",
 )
 @click.option("--draw", type=options.PATH, help="Draw on the photos, into this folder or file.")
-@click.option("--min-size", type=options.Number(1), help="The smallest face sought, in pixels.")
+@options.min_size
 @click.option("--max-faces", type=click.IntRange(1), help="Keep only the largest faces.")
 @options.model
 @options.as_json

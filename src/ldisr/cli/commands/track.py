@@ -11,7 +11,6 @@ from typing import Any, TextIO
 
 import click
 
-from ldisr.batch.cores import worker_count
 from ldisr.batch.paths import identity, walk
 from ldisr.batch.task import load_model
 from ldisr.cli import options
@@ -20,6 +19,7 @@ from ldisr.cli.tracks import CsvTracks, JsonTracks
 from ldisr.errors import DamagedVideoError, Error, NoFaceError
 from ldisr.files.atomic import atomic_path
 from ldisr.files.formats import format_of_name, is_photo, suffix_of
+from ldisr.kernels.workers import worker_count
 from ldisr.recognition import Gallery
 from ldisr.tracking import Track, Tracker
 from ldisr.tracking.tracker import MAX_FACES
@@ -38,9 +38,9 @@ _PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a table, which is the default.")
 @click.option("--draw", "--annotate", type=options.PATH, help="Write the video with its tracks.")
 @click.option("--plot", type=options.PATH, help="Plot the identity of the longest track.")
-@click.option("--gallery", type=options.PATH, metavar="FILE", help="Name the people enrolled here.")
+@click.option("-g", "--gallery", type=options.PATH, help="Name the people enrolled here.")
 @click.option("--max-faces", type=click.IntRange(1, MAX_FACES), default=32, show_default=True)
-@click.option("--min-size", type=options.Number(1), help="The smallest face sought, in pixels.")
+@options.min_size
 @click.option("--fps", type=options.Number(0.001, 10_000), default=30, help="Of image sequences.")
 @options.gamma
 @options.model

@@ -1,0 +1,82 @@
+"""The `out=` argument: checking it, and filling it with the input's pixels."""
+
+from typing import Any
+
+import numpy as np
+
+from ldisr import _core
+from ldisr.arrays import Array, as_array
+from ldisr.errors import InputError, InputTypeError
+from ldisr.frames import Frame, ImageLike, YuvFrame, checked_frame, checked_pixels
+
+
+def checked_out(out: object, dtype: np.dtype[np.generic], shape: tuple[int, ...] | None) -> Array:
+    """A view of `out` that a kernel may write to."""
+    # NumPy would copy these, and the result would be lost.
+    if isinstance(out, (list, tuple)):
+        raise InputTypeError(f"out is a {type(out).__name__}; expected a writable array")
+    pixels = as_array(out, "out")
+    if pixels.dtype != dtype:
+        raise InputTypeError(f"out is {pixels.dtype}; expected {dtype}, like the input")
+    if shape is not None and pixels.shape != shape:
+        raise InputError(f"out has shape {pixels.shape}; expected {shape}")
+    flags = pixels.flags
+    if not flags.writeable:
+        raise InputError("out is read-only; expected a writable array")
+    if not flags.aligned:
+        raise InputError(f"out is misaligned; expected {dtype} samples at their natural addresses")
+    return pixels
+
+
+def overlap(a: Array, b: Array) -> bool:
+    """Whether two arrays share a byte. Two crops of one canvas need not."""
+    if not _core.kernels.extents_meet(a, b):
+        return False
+    return np.may_share_memory(a, b, max_work=1000)  # type: ignore[arg-type]
+
+
+def copied_to_out(
+    image: ImageLike, frame: Frame, out: ImageLike, channel_order: str
+) -> tuple[Any, Frame]:
+    """The result to return, holding the pixels of `image` (checked as `frame`), and its frame."""
+    if type(image) is YuvFrame:
+        return _copied_planes(image, frame, out)
+    pixels = frame.pixels if frame.u is None else checked_pixels(image)
+    if out is None:
+        target = pixels.copy()
+    else:
+        target = checked_out(out, pixels.dtype, pixels.shape)
+        if target is not pixels:
+            np.copyto(target, pixels)
+    if frame.u is not None:
+        return target, checked_frame(target, channel_order, "out")
+    return target, frame if target is pixels else Frame(target, frame.bgr)
+
+
+def checked_yuv_out(image: YuvFrame, frame: Frame, out: ImageLike) -> tuple[YuvFrame, Frame]:
+    """`out`, or new planes if it is None, to receive a result for `image` (checked as `frame`)."""
+    if out is None:
+        y, u, v = (np.empty(plane.shape, np.uint8) for plane in planes_of(frame))
+        return YuvFrame(y, u, v, image.full_range), frame._replace(pixels=y, u=u, v=v)
+    if type(out) is not YuvFrame:
+        raise InputTypeError(f"out is a {type(out).__name__}; expected a YuvFrame, like the image")
+    if out.full_range != image.full_range:
+        raise InputError(f"out has full_range={out.full_range}; expected the image's range")
+    for target, plane in zip(out[:3], planes_of(frame), strict=True):
+        checked_out(target, plane.dtype, plane.shape)
+    return out, frame if out is image else checked_frame(out, name="out")
+
+
+def planes_of(frame: Frame) -> list[Array]:
+    return [plane for plane in (frame.pixels, frame.u, frame.v) if plane is not None]
+
+
+def _copied_planes(image: YuvFrame, frame: Frame, out: ImageLike) -> tuple[YuvFrame, Frame]:
+    result, written = checked_yuv_out(image, frame, out)
+    if result is not image:
+        planes, targets = planes_of(frame), planes_of(written)
+        if any(overlap(targets[i], planes[j]) for j in range(3) for i in range(j)):
+            planes = [plane.copy() for plane in planes]
+        for target, plane in zip(targets, planes, strict=True):
+            np.copyto(target, plane)
+    return result, written

@@ -1,0 +1,64 @@
+"""Rows of the core's `Lamp`, and the mix of basis lights that comes nearest to them."""
+
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from ldisr import _core
+from ldisr.arrays import Array, Floats
+from ldisr.errors import InputError
+from ldisr.kernels import NormalEquations
+from ldisr.model.space import IlluminationSpace
+
+#: Weights stay far from where float32 overflows.
+LARGEST = 1e12
+#: The columns of a row, after the three of its direction.
+WEIGHT, SOFT = 3, 4
+
+
+def basis_lamps(space: IlluminationSpace, weights: Array) -> Array:
+    lamps = np.ones((len(weights), 5))
+    lamps[:, :3], lamps[:, WEIGHT] = space.basis_directions, weights
+    return lamps
+
+
+def checked_lamps(lamps: Array, fill: float) -> Floats:
+    if not (len(lamps) and abs(lamps).max() <= LARGEST and fill <= LARGEST):
+        raise InputError(f"a light needs lamps whose weights are finite, and at most {LARGEST:g}")
+    return np.ascontiguousarray(lamps, np.float32)
+
+
+def coefficients_in(space: IlluminationSpace, lamps: Floats, fill: float) -> Array:
+    """The λ of lamps and a fill. A lamp that is one of the basis lights keeps its weight."""
+    directions, weights = lamps[:, :3], lamps[:, WEIGHT].astype(np.float64)
+    same = abs(directions[:, None] - space.basis_directions).max(2) < 1e-5
+    total = weights @ same + fill * _projection(space).fill
+    for lamp in np.flatnonzero(~same.any(1)):
+        total += weights[lamp] * _projection(space).of_direction(directions[lamp])
+    return np.asarray(total)
+
+
+class _Projection:
+    """Finds the λ ≥ 0 that comes nearest to a shading of the face."""
+
+    def __init__(self, space: IlluminationSpace) -> None:
+        self._space, self._pixels = space, space.samples["pixels"]
+        self._solver = NormalEquations(space.basis.reshape(-1, space.trust.size)[:, self._pixels].T)
+        self.fill = self._solve((0, 0, 0, 0, 0), 1.0)
+
+    def of_direction(self, direction: Array) -> Array:
+        return self._solve((*direction, 1, 0), 0.0)
+
+    def _solve(self, lamp: tuple[float, ...], fill: float) -> Array:
+        # These two attributes are all that the core reads of a `Light`.
+        light: Any = SimpleNamespace(_lamps=np.array([lamp], np.float32), _fill=fill)
+        shading = _core.lighting.shading(self._space, light, None).ravel()[self._pixels]
+        trust = self._space.samples["trust"]
+        return np.asarray(
+            self._solver.solve(shading[None], trust[None], (0, np.inf))[0], np.float64
+        )
+
+
+_projection = lru_cache(4)(_Projection)
