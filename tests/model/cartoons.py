@@ -1,0 +1,64 @@
+"""Drawn faces with known points, and the small model of them that is kept for each format.
+
+`python -m tests.model.cartoons` saves one in today's format. Never replace a saved one.
+"""
+
+import dataclasses
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.spatial import Delaunay
+
+import ldisr
+from ldisr.model.detector import Detector
+from ldisr.model.model import FORMAT_VERSION
+from ldisr.training import train_appearance_model, train_shape_model
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+#: The eyes, the nose, the mouth's corners, the cheeks and the chin.
+USUAL = np.array([(-20, -24), (20, -24), (0, 0), (-16, 20), (16, 20), (-46, -8), (46, -8), (0, 50)])
+
+
+def cartoon(person, shot):
+    """A grey picture and its points."""
+    points = USUAL + np.random.default_rng(person).normal(0, 2.5, USUAL.shape)
+    points += np.random.default_rng([person, shot]).normal(0, 0.7, USUAL.shape) + 100
+    image = np.full((200, 200), 60, np.uint8)
+    at = [tuple(point) for point in np.rint(points * 16).astype(int).tolist()]
+    outline = np.array([at[5], (1200, 700), (2000, 700), at[6], at[7]], np.int32)
+    cv2.fillConvexPoly(image, outline, 180, cv2.LINE_AA, 4)
+    for centre in at[:3]:
+        cv2.circle(image, centre, 80, 30, -1, cv2.LINE_AA, 4)
+    cv2.line(image, at[3], at[4], 30, 3, cv2.LINE_AA, 4)
+    return image, points
+
+
+def dome():
+    """A head's vertices and triangles, and the vertices under the usual points."""
+    x, y = np.mgrid[-90:91:4, -90:91:4].reshape(2, -1)
+    flat = np.c_[x, y][np.hypot(x, y) < 88]
+    vertices = np.c_[flat * (1, -1), np.sqrt(90**2 - (flat**2).sum(1))]
+    return vertices, Delaunay(flat).simplices, abs(flat - USUAL[:, None]).sum(2).argmin(1)
+
+
+def small_model():
+    shape = train_shape_model((cartoon(person, 0) for person in range(40)), samples=3000).shape
+    space = ldisr.space_from_mesh(*dome(), ldisr.PAPER_LIGHTS)
+    space = dataclasses.replace(
+        space,
+        sharp_directions=space.sharp_directions[::40],
+        sharp_images=space.sharp_images[::40],
+        soft_directions=space.soft_directions[:9],
+        soft_images=space.soft_images[:9],
+    )
+    # Its scores are all negative, so it finds nothing.
+    detector = Detector([[16, 4, 16]], -np.eye(1, 4112)[0], [[40, 1, 16]], np.zeros(25616), [0] * 3)
+    model = dataclasses.replace(ldisr.Model.default(), detector=detector, shape=shape, space=space)
+    people = [[cartoon(person, shot) for shot in range(3)] for person in range(4)]
+    appearance = train_appearance_model(people, copies=4, model=model)
+    return dataclasses.replace(model, appearance=appearance)
+
+
+if __name__ == "__main__":
+    small_model().save(FIXTURES / f"model-{FORMAT_VERSION}.npz")
