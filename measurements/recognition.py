@@ -1,5 +1,6 @@
 """The gallery's figures: `python -m measurements DATA recognition`."""
 
+import copy
 import csv
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from ldisr.arrays import Array
 from ldisr.geometry.directions import unit_vectors
 from ldisr.video import read_video
 from measurements.lighting import yale_people
+from measurements.tracking import follow, read_clip
 from training.data import TrainingData
 
 FRONTAL = (0, 0)
@@ -125,6 +127,42 @@ def clips(data: Path) -> dict[str, float]:
     return means(outcomes)
 
 
+def tracked_clips(data: Path) -> dict[str, float]:
+    """How many of the same people the tracker names at some time in their last third.
+
+    Each is also tracked as a stranger, with a gallery of all the others.
+    """
+    folder, gallery, thirds = data / "eval" / "video", ldisr.Gallery(), {}
+    for row in csv.DictReader((folder / "clips.csv").read_text().splitlines()):
+        if row["person"] and row["person"] not in thirds:
+            clip = read_clip(folder / row["file"])
+            third = len(clip.frames) // 3
+            for frame, tracks in zip(
+                clip.frames[:third:3], follow(clip.part(slice(third)))[::3], strict=True
+            ):
+                if tracks and tracks[0].confidence >= 0.5:
+                    gallery.enroll(row["person"], frame, tracks)
+            thirds[row["person"]] = clip.part(slice(-third, None))
+    counts = defaultdict(int)
+    for person, clip in thirds.items():
+        others = copy.copy(gallery)
+        others.remove(person)
+        for threshold in (None, 0.19):
+            own, strange = (
+                {
+                    t.name
+                    for tracks in follow(clip, gallery=known, threshold=threshold)
+                    for t in tracks
+                }
+                for known in (gallery, others)
+            )
+            key = f"tracked clips, threshold {threshold or 'default'}"
+            counts[f"{key}, named"] += person in own
+            counts[f"{key}, named wrongly"] += bool(own - {person, None})
+            counts[f"{key}, strangers named"] += bool(strange - {None})
+    return counts
+
+
 def different_people(data: Path, folder: str) -> Iterator[tuple[Array, Array]]:
     """A folder's labelled photos, last first. No two of them are known to show one person."""
     training = TrainingData(data / "train")
@@ -161,6 +199,7 @@ def measure(data: Path) -> dict[str, float]:
         **yale_a(data),
         **london(data),
         **clips(data),
+        **tracked_clips(data),
         **strangers_named(data, "fairface-tight", GALLERY_SIZES, 1000),
         **strangers_named(data, "congress", (1, 10, 100, 400), 477),
     }

@@ -29,6 +29,9 @@ def test_shape_reports_a_bad_file_and_goes_on(astronaut, tmp_path):
     assert "5.JPG: 16 points; expected 17" in result.stderr
     assert json.loads(result.stdout)["held_out"] == 1
     assert ldisr.Model.load(tmp_path / "own.npz").shape.mean_shape.shape == (17, 2)
+    model, light = ldisr.Model.load(tmp_path / "own.npz"), ldisr.Light.even()
+    with pytest.raises(ldisr.InputError, match="fits 17 points but its illumination space has 68"):
+        ldisr.relight(photo, light, points, model=model)
 
 
 def test_appearance_from_a_folder_of_people(data, tmp_path):
@@ -78,12 +81,35 @@ def test_vertex_indices_as_people_save_them(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("0,3\n1,14\n2,15", "two columns"), ("3\n1.5", "line 2"), ("vertex", "no vertex")],
+    [
+        ("0,3\n1,14\n2,15", "two columns"),
+        ("3\n1.5", "line 2"),
+        ("vertex", "no vertex"),
+        ("1,225\n367\n1,888", "two columns"),
+        ("3\n1.23E+04", "line 2"),
+        ("NaN\n3", "line 1"),
+    ],
 )
 def test_doubtful_vertex_indices(tmp_path, text, message):
     (tmp_path / "indices").write_text(text)
     with pytest.raises(ldisr.FormatError, match=message):
         read_vertex_indices(tmp_path / "indices")
+
+
+@pytest.mark.parametrize("text", ['"1,225"\n367\n', "1.225000000000000000e+03\n3.670000e+02"])
+def test_vertex_indices_as_spreadsheets_and_numpy_spell_them(tmp_path, text):
+    (tmp_path / "indices").write_text(text)
+    assert read_vertex_indices(tmp_path / "indices").tolist() == [1225, 367]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("a.png,nan,0", "line 2"), ("a.png,0,120", "line 2"), (",0,0", "line 2"), ("", "no photos")],
+)
+def test_doubtful_light_tables(tmp_path, row, message):
+    (tmp_path / "lights.csv").write_text(f"file,azimuth,elevation\n{row}")
+    with pytest.raises(ldisr.FormatError, match=message):
+        read_light_table(tmp_path / "lights.csv")
 
 
 def test_a_light_table_from_a_spreadsheet(tmp_path):

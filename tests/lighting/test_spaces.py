@@ -97,7 +97,7 @@ def test_bad_meshes_are_named(mask):
         ((vertices, triangles, landmarks - 1), "landmarks must hold"),
         ((vertices, triangles, landmarks * 0), "on a line"),
         ((vertices, triangles, np.roll(landmarks, 20)), "do not form a face"),
-        ((*mask, 33), "33 basis lights"),
+        ((*mask, 33), "basis lights is 33"),
         ((*mask, [(0, 120)]), "degrees"),
     ]:
         with pytest.raises(ldisr.InputError, match=message):

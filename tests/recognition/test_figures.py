@@ -28,6 +28,13 @@ def test_other_expressions_and_poses(data):
     assert figures["london, turned"] >= 0.85
 
 
+def test_tracked_people_are_named_and_strangers_are_not(data):
+    figures = recognition.tracked_clips(data)
+    assert figures["tracked clips, threshold default, named"] >= 15
+    assert figures["tracked clips, threshold default, named wrongly"] == 0
+    assert figures["tracked clips, threshold default, strangers named"] == 0
+
+
 def test_few_strangers_are_named_in_galleries_of_any_size(data):
     figures = recognition.strangers_named(data, "fairface-tight", (1000,), 500)
     figures |= recognition.strangers_named(data, "congress", (1, 20, 400), 120)

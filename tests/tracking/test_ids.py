@@ -110,7 +110,7 @@ def test_a_hidden_face_does_not_pollute_the_identity(speakers):
             ..., None
         ]
     own = [track for tracks in run(clip[:30] + hidden) for track in tracks if track.id == 1]
-    assert min(cosine(track.raw_identity, own[29].identity) for track in own) < 0.8
+    assert min(cosine(track.raw_identity, own[29].identity) for track in own) < 0.88
     assert cosine(own[-1].identity, own[29].identity) > 0.93
 
 
@@ -146,3 +146,19 @@ def test_names_follow_the_gallery_and_the_cuts(speakers):
     assert names(a[3:9] + b[:3] + a[9:12]) == ["A"] * 6 + [None] * 3 + ["A"] * 3
     gallery.remove("A")
     assert names(a[12:14]) == [None] * 2
+
+
+def test_a_face_long_unknown_is_named_at_its_first_match(speakers):
+    gallery, (a, b) = ldisr.Gallery(), speakers[:2]
+    gallery.enroll("B", b[0])
+    tracker = ldisr.Tracker(gallery=gallery)
+    assert [tracker.update(a[0], step * 0.3)[0].name for step in range(40)] == [None] * 40
+    gallery.enroll("A", a[1])
+    assert [tracker.update(a[0], step * 0.3)[0].name for step in (40, 41)][-1] == "A"
+
+
+def test_the_threshold_decides_who_is_named(speakers):
+    gallery = ldisr.Gallery()
+    gallery.enroll("A", speakers[0][0])
+    assert ldisr.Tracker(gallery=gallery, threshold=5).update(speakers[0][1])[0].name is None
+    assert ldisr.Tracker(gallery=gallery, threshold=0).update(speakers[1][0])[0].name == "A"

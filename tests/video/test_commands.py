@@ -191,3 +191,11 @@ def test_progress_counts_frames_on_a_terminal(line):
         os.close(terminal), os.close(side)
     assert b"/14" in shown
     assert b"frames" in shown
+
+
+def test_a_plot_never_replaces_a_frame_of_the_sequence(astronaut):
+    frame = Path("frames/1.png")
+    frame.parent.mkdir()
+    ldisr.write_image(frame, astronaut)
+    assert "is an input" in run("track frames --plot frames/1.png", 2).stderr
+    assert np.array_equal(ldisr.read_image(frame), astronaut)

@@ -47,8 +47,8 @@ def require_one_scheme(model: Model) -> None:
     fitted, lit = len(model.shape.mean_shape), model.space.landmark_count
     if fitted != lit:
         raise InputError(
-            f"the model fits {fitted} points but its illumination space has {lit}; pass landmarks, "
-            "or train a space in the same scheme"
+            f"the model fits {fitted} points but its illumination space has {lit}; pass "
+            f"{lit} landmarks, or train a space in the same scheme"
         )
 
 
@@ -73,6 +73,8 @@ def _converted(frame: Frame, given: Array, model: Model) -> Floats:
     points = np.array(given[:, :2], order="C")
     if len(points) == len(mean_shape):
         return _checked(frame, points, mean_shape)
+    if len(points) == len(model.shape.mean_shape) != schemes.DETECTOR_COUNT:
+        require_one_scheme(model)
     if len(mean_shape) != ibug.COUNT:
         raise InputError(f"{len(points)} landmarks; expected the model's {len(mean_shape)}")
     if len(points) in schemes.MEDIAPIPE_COUNTS:

@@ -119,4 +119,5 @@ def _check_outputs(job: Job) -> None:
         if job.only_file() and suffix_of(path) not in known:
             raise click.UsageError(f"{path}: expected a folder, or a name in {', '.join(known)}")
         if not job.only_file() and suffix_of(path) in known:
-            raise click.UsageError(f"{path} names a file; several inputs need a folder")
+            needy = "--report needs" if job.report else "several inputs need"
+            raise click.UsageError(f"{path} names a file; {needy} a folder")

@@ -15,6 +15,7 @@ from ldisr.frames import MAX_SIDE
 F = TypeVar("F", bound=Callable[..., Any])
 #: Checks nothing, so that a missing file is one failed input and not wrong usage.
 PATH = click.Path(readable=False)
+PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 
 
 class Number(click.FloatRange):
@@ -47,6 +48,11 @@ landmarks = click.option(
 )
 min_size = click.option(
     "--min-size", type=Number(SMALLEST_FACE, MAX_SIDE), help="The smallest face sought, in pixels."
+)
+threshold = click.option(
+    "--threshold",
+    type=Number(0),
+    help="The least score that gets a name.  [default: what under 1% of strangers reach]",
 )
 gamma = click.option(
     "--gamma",

@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import cycle
 
 import cv2
@@ -12,6 +13,7 @@ from ldisr import kernels
 from ldisr.alignment import find_faces, fit_landmarks, resolve_landmarks
 from ldisr.appearance import draw_face
 from ldisr.arrays import Array, Floats
+from ldisr.errors import InputError
 from ldisr.files.photo import with_depth
 from ldisr.frames import checked_frame
 from ldisr.lighting import Light, estimate_light, relight
@@ -28,9 +30,18 @@ def jobs(photo: Array | None, model: Model) -> dict[str, Callable[[], object]]:
     large, large_points = _frame(photo, points, (1920, 1080), 400)
     box = np.r_[small_points.min(0), np.ptp(small_points, axis=0)]
     light, out = Light.from_direction(45, 20), large.copy()
-    tracker, gallery = Tracker(model=model), Gallery(model=model)
     moving = cycle([np.roll(small, shift, 1) for shift in (0, 1, 2, 1)])
-    gallery.enroll("face", small, small_points)
+    # A model in a point scheme of the user's own may not be able to track or to recognise.
+    identity_jobs: dict[str, Callable[[], object]] = {}
+    with suppress(InputError):
+        tracker = Tracker(model=model)
+        identity_jobs["Tracker.update, 640×480"] = lambda: tracker.update(next(moving))
+    with suppress(InputError):
+        gallery = Gallery(model=model)
+        gallery.enroll("face", small, small_points)
+        identity_jobs["Gallery.identify, one person"] = lambda: gallery.identify(
+            small, small_points
+        )
 
     rng = np.random.default_rng(0)
     ratio = rng.uniform(0.5, 1.5, large.shape[:2]).astype(np.float32)
@@ -49,8 +60,7 @@ def jobs(photo: Array | None, model: Model) -> dict[str, Callable[[], object]]:
         "relight into out, 400 px face in 1080p": lambda: relight(
             large, light, large_points, out=out, model=model
         ),
-        "Tracker.update, 640×480": lambda: tracker.update(next(moving)),
-        "Gallery.identify, one person": lambda: gallery.identify(small, small_points),
+        **identity_jobs,
         "warp to a 256×256 reference": lambda: warp.to_reference(large, mesh),
         "apply_ratio, 1080p": lambda: kernels.apply_ratio(large, ratio, out),
         "100 solves of 10,000 pixels × 9": lambda: solver.solve(images),

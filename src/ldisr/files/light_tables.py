@@ -24,7 +24,15 @@ def read_light_table(path: PathLike) -> list[tuple[Path, list[float]]]:
         if not max(file, *angles) < len(cells) <= len(header):
             raise FormatError(f"{path}: line {line} has {len(cells)} values under {len(header)}")
         try:
-            photos.append((Path(path).parent / cells[file], numbers_in((line, cells), angles)))
+            azimuth, elevation = numbers_in((line, cells), angles)
         except ValueError as error:
             raise FormatError(f"{path}: {error}") from error
+        if not (cells[file] and abs(azimuth) <= 360 and abs(elevation) <= 90):
+            raise FormatError(
+                f"{path}: line {line} has {cells[file][:80]!r} at {azimuth:g}, {elevation:g}; "
+                "expected a file, and degrees within ±360 and ±90"
+            )
+        photos.append((Path(path).parent / cells[file], [azimuth, elevation]))
+    if not photos:
+        raise FormatError(f"{path}: lists no photos")
     return photos

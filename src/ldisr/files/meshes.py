@@ -2,6 +2,7 @@
 
 import io
 import re
+from decimal import Decimal
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from ldisr.arrays import Array
 from ldisr.errors import FormatError, MissingExtraError
 from ldisr.files.atomic import PathLike, read_bytes
 from ldisr.files.formats import suffix_of
-from ldisr.files.text import read_rows
+from ldisr.files.text import NUMBER, read_rows
 
 MAX_MESH_BYTES = 1 << 28
 #: The formats that number their vertices and refer to no other file.
 SUFFIXES = (".obj", ".ply", ".off")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_VERTEX = re.compile(r"\d{1,9}(\.\d{0,20})?(e\+?0?\d)?", re.IGNORECASE)
 
 
 def read_mesh(path: PathLike) -> tuple[Array, Array]:
@@ -48,18 +51,26 @@ def read_mesh(path: PathLike) -> tuple[Array, Array]:
 
 def read_vertex_indices(path: PathLike) -> Array:
     """Whole numbers in one column or in rows, under any heading, or as a JSON list."""
-    rows = [(line, re.findall(r"[^\s,\[\]]+", " ".join(cells))) for line, cells in read_rows(path)]
-    rows = [(line, cells) for line, cells in rows if cells]
-    while rows and not rows[0][1][0].lstrip("-")[:1].isdecimal():
+    rows = [(line, words) for line, cells in read_rows(path) if (words := _words(cells))]
+    while rows and not NUMBER.fullmatch(rows[0][1][0]):
         rows.pop(0)
-    if len(rows) > 2 and all(len(cells) == 2 for _, cells in rows):
-        raise FormatError(f"{path}: has two columns; expected the vertex numbers alone")
-    for line, cells in rows:
-        for cell in cells:
-            if not re.fullmatch(r"\d{1,9}(\.0*)?", cell):
-                raise FormatError(
-                    f"{path}: line {line} has {cell[:30]!r}; expected a vertex number"
-                )
     if not rows:
         raise FormatError(f"{path}: holds no vertex numbers")
-    return np.array([int(float(cell)) for _, cells in rows for cell in cells])
+    # That is a column of row numbers, or thousands that a comma has split.
+    if len(rows) > 2 and max(len(words) for _, words in rows) == 2:
+        raise FormatError(f"{path}: has two columns; expected the vertex numbers alone")
+    return np.array([_vertex(path, line, word) for line, words in rows for word in words])
+
+
+def _words(cells: list[str]) -> list[str]:
+    plain = (cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell for cell in cells)
+    return re.findall(r"[^\s,\[\]]+", " ".join(plain))
+
+
+def _vertex(path: PathLike, line: int, word: str) -> int:
+    if _VERTEX.fullmatch(word):
+        number = Decimal(word)
+        # A spreadsheet's 1.23E+04 has lost digits; NumPy's 1.234500e+04 has not.
+        if number % 1 == 0 and int(number.as_tuple().exponent) <= 0:
+            return int(number)
+    raise FormatError(f"{path}: line {line} has {word[:30]!r}; expected a vertex number")

@@ -1,6 +1,5 @@
 """Enrolling people, and naming faces."""
 
-import math
 import os
 import threading
 from collections.abc import Iterable, Iterator
@@ -14,7 +13,6 @@ from ldisr.arrays import Array, Floats
 from ldisr.errors import InputError
 from ldisr.files.atomic import PathLike, checked_path
 from ldisr.frames import ChannelOrder, ImageLike
-from ldisr.kernels.arguments import number_within
 from ldisr.lighting import Light, virtual_images
 from ldisr.model.model import Model, resolve_model
 from ldisr.recognition import matching, storage
@@ -144,8 +142,7 @@ class Gallery:
         NoFaceError
             If no landmarks are given and no face is found.
         """
-        if threshold is not None:
-            threshold = number_within(threshold, "threshold", -math.inf, math.inf)
+        threshold = matching.checked_threshold(threshold)
         crop = cut_crop(image, landmarks, channel_order, self._describer.model)
         probe = self._describer.features(crop)
         index = self._index or self._build_index()

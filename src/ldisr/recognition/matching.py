@@ -7,6 +7,7 @@ import numpy as np
 from ldisr import _core
 from ldisr.arrays import Floats
 from ldisr.geometry.shapes import similarity
+from ldisr.kernels.arguments import number_within
 from ldisr.lighting import estimate_light, shading_image
 from ldisr.model import Model
 from ldisr.recognition import crops
@@ -59,6 +60,10 @@ def scores(probe: bytes, enrolled: tuple[bytes, ...]) -> Floats:
         rough *= least / rough.max()
     rough[best] = careful
     return rough
+
+
+def checked_threshold(threshold: float | None) -> float | None:
+    return None if threshold is None else number_within(threshold, "threshold", -math.inf, math.inf)
 
 
 def default_threshold(photos: int) -> float:

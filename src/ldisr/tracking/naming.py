@@ -12,8 +12,9 @@ from ldisr.recognition import Gallery
 _INTERVAL, _LONGEST_INTERVAL = 0.05, 0.5
 #: What each vote keeps of its weight at the next one, and the weight at which it is dropped.
 _FADE, _LEAST = 0.9, 0.01
-#: A turned or blurred face often goes unrecognised, so "unknown" says less than a name.
-_UNKNOWN_WEIGHT = 0.25
+#: A turned or blurred face often goes unrecognised, so "unknown" says so much less than a name
+#: that no run of them keeps a face from its name once it turns to the camera.
+_UNKNOWN_WEIGHT = 0.05
 #: A new name must outweigh the present one this many times.
 _LEAD = 1.5
 _SOUND = 0.5
@@ -42,8 +43,8 @@ class Ballot:
 class Namer:
     """Asks about one face a frame at most, so that frame times stay even."""
 
-    def __init__(self, gallery: Gallery, capacity: int) -> None:
-        self._gallery, self._capacity = gallery, capacity
+    def __init__(self, gallery: Gallery, threshold: float | None, capacity: int) -> None:
+        self._gallery, self._threshold, self._capacity = gallery, threshold, capacity
         self._ballots: OrderedDict[int, Ballot] = OrderedDict()
 
     def names(
@@ -61,7 +62,8 @@ class Namer:
         ]
         if waiting and len(self._gallery):
             ballot, points, confidence = min(waiting, key=lambda entry: entry[0].due)
-            ballot.cast(self._gallery.identify(frame, points).name, confidence**4, now)
+            match = self._gallery.identify(frame, points, threshold=self._threshold)
+            ballot.cast(match.name, confidence**4, now)
         return [ballot.name for ballot in ballots]
 
     def _ballot(self, number: int) -> Ballot:

@@ -14,6 +14,7 @@ from ldisr.lighting.arguments import checked_gamma
 from ldisr.lighting.light import light_of_estimate
 from ldisr.model.model import Model, resolve_model
 from ldisr.recognition import Gallery
+from ldisr.recognition.matching import checked_threshold
 from ldisr.tracking.naming import Namer
 from ldisr.tracking.track import Track
 
@@ -35,6 +36,8 @@ class Tracker:
         fewer are followed, each frame also runs a slice of the search for new ones.
     gallery : Gallery, optional
         Gives tracks their names. People may be enrolled while it is in use.
+    threshold : float, optional
+        The least score that gets a name, as for `Gallery.identify`.
     min_size : float, optional
         The width in pixels of the smallest face sought, as for `find_faces`.
     gamma : float
@@ -56,6 +59,7 @@ class Tracker:
         max_faces: int = 1,
         gallery: Gallery | None = None,
         *,
+        threshold: float | None = None,
         min_size: float | None = None,
         gamma: float = 2.2,
         smooth: bool = True,
@@ -68,6 +72,7 @@ class Tracker:
         self._model = _checked_model(resolve_model(model))
         self._settings = (max_faces, least_size(min_size), checked_gamma(gamma), bool(smooth))
         self._gallery, self._channel_order = gallery, channel_order
+        self._threshold = checked_threshold(threshold)
         self._lock = threading.Lock()
         self.reset()
 
@@ -117,7 +122,9 @@ class Tracker:
         with self._lock:
             self._stream = _core.tracking.Stream(self._model, *self._settings)
             capacity = self._settings[0] + REMEMBERED
-            self._namer = None if self._gallery is None else Namer(self._gallery, capacity)
+            self._namer = (
+                None if self._gallery is None else Namer(self._gallery, self._threshold, capacity)
+            )
 
     def __reduce__(self) -> NoReturn:
         raise InputTypeError("a Tracker cannot be copied or pickled; make one for each stream")
@@ -131,6 +138,7 @@ def _checked_model(model: Model) -> Model:
     )
     if len(set(counts)) > 1:
         raise InputError(
-            f"the model's shape, space and appearance have {counts} points; expected one scheme"
+            f"the model's shape, space and appearance have {counts} points; expected one scheme, "
+            "so train those that differ"
         )
     return model

@@ -17,8 +17,6 @@ from ldisr.files import read_image
 from ldisr.files.atomic import write_bytes
 from ldisr.files.formats import suffix_of
 
-_PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
-
 
 @dataclass(frozen=True, kw_only=True)
 class EstimateToFiles(Estimate):
@@ -72,7 +70,7 @@ def command(
         from ldisr.plots import new_figure
 
         new_figure(1, 1)  # Without matplotlib, say so once and not for every photo.
-        outputs.append(Output(plot, ".png", file_suffixes=_PLOT_SUFFIXES))
+        outputs.append(Output(plot, ".png", file_suffixes=options.PLOT_SUFFIXES))
     show = print_records if as_json else partial(_print_row, Table()) if as_csv else _print_line
     Batch(**batch).run(
         EstimateToFiles(gamma=gamma, model=model), outputs, show, landmarks=landmarks

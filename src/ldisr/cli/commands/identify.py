@@ -61,11 +61,7 @@ def _gallery_in_file(path: str, changed: int, model: Model) -> Gallery:
 
 @click.command("identify")
 @click.option("-g", "--gallery", type=options.PATH, required=True, help="The gallery's file.")
-@click.option(
-    "--threshold",
-    type=options.Number(0),
-    help="The least score that gets a name.  [default: what under 1% of strangers reach]",
-)
+@options.threshold
 @click.option("--all-faces", is_flag=True, help="Every face of a photo, not just the largest.")
 @click.option(
     "--top", type=click.IntRange(1), default=5, show_default=True, help="Ranks listed by --json."

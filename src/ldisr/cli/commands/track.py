@@ -28,7 +28,6 @@ from ldisr.video.sequence import natural_order
 from ldisr.video.source import open_source
 
 _IS_JSON = {".jsonl": True, ".ndjson": True, ".json": True, ".csv": False}
-_PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 
 
 @click.command("track")
@@ -39,6 +38,7 @@ _PLOT_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 @click.option("--draw", "--annotate", type=options.PATH, help="Write the video with its tracks.")
 @click.option("--plot", type=options.PATH, help="Plot the identity of the longest track.")
 @click.option("-g", "--gallery", type=options.PATH, help="Name the people enrolled here.")
+@options.threshold
 @click.option("--max-faces", type=click.IntRange(1, MAX_FACES), default=32, show_default=True)
 @options.min_size
 @click.option("--fps", type=options.Number(0.001, 10_000), default=30, help="Of image sequences.")
@@ -68,7 +68,11 @@ def command(
     streams = list(_streams(inputs))
     if (draw or plot) and len(streams) > 1:
         raise click.UsageError(f"--draw and --plot take one video, not {len(streams)}.")
-    _check_names(output, draw, plot, read=[*inputs, *(name for name, _ in streams), gallery, model])
+    names = [name for name, _ in streams]
+    stills = [
+        path for name in names if os.path.isdir(name) for path in _entries(name) if is_photo(path)
+    ]
+    _check_names(output, draw, plot, read=[*inputs, *names, *stills, gallery, model])
     is_json = _IS_JSON[suffix_of(output)] if output else as_json
     if (as_json and not is_json) or (as_csv and is_json):
         raise click.UsageError("Ask for JSON or for CSV, not both.")
@@ -139,13 +143,13 @@ class _Job:
 
 
 def _save_plot(path: str, history: list[tuple[float, Track]]) -> None:
+    from ldisr.plots import save_figure
     from ldisr.plots.identity import plot_identity
 
     if not history:
         raise NoFaceError(f"{path}: not written, as no face was found")
     times, tracks = zip(*history, strict=True)
-    with atomic_path(path) as temporary:
-        plot_identity(tracks, times).savefig(temporary, format=suffix_of(path)[1:])
+    save_figure(path, plot_identity(tracks, times))
 
 
 def _streams(inputs: tuple[str, ...]) -> Iterator[tuple[str, str | list[str]]]:
@@ -172,7 +176,7 @@ def _check_names(
     output: str | None, draw: str | None, plot: str | None, read: list[str | None]
 ) -> None:
     taken = {identity(path) for path in read if path} - {None}
-    for path, suffixes in ((output, _IS_JSON), (draw, MUXERS), (plot, _PLOT_SUFFIXES)):
+    for path, suffixes in ((output, _IS_JSON), (draw, MUXERS), (plot, options.PLOT_SUFFIXES)):
         if path and suffix_of(path) not in suffixes:
             raise click.UsageError(f"{path}: expected a name that ends in {', '.join(suffixes)}")
         if path and identity(path) in taken:

@@ -98,6 +98,8 @@ def mesh(
     base = load_model(model)
     for path in filter(None, (output, plot)):
         _check_output(path, model, mesh, indices)
+    if plot and os.path.realpath(plot) == os.path.realpath(output):
+        raise click.UsageError(f"{plot} names both the model and the plot")
     head = (*read_mesh(mesh), read_vertex_indices(indices))
     derived = ldisr.derive_basis_lights(*head, lights, model=base)
     if plot:
