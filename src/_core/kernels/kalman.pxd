@@ -13,6 +13,9 @@ cdef enum:
     KALMAN_STATE_ROWS = 5
     KALMAN_CHUNK = 128
 
+cdef struct _Filter:
+    double x, v, xx, xv, vv
+
 cdef struct KalmanBank:
     Py_ssize_t count
     const int* order
@@ -56,33 +59,44 @@ cdef inline void kalman_update(const KalmanBank* bank, const double* measurement
 
 cdef inline void _update_chunk(const KalmanBank* bank, Py_ssize_t start, const double* measurement,
                                double dt, double noise_scale) noexcept nogil:
-    """Free of branches, and writing to a local array that aliases nothing, so it vectorises."""
+    """The usual case has no branches and writes to arrays that alias nothing, so it vectorises."""
     cdef double[KALMAN_STATE_ROWS][KALMAN_CHUNK] updated
-    cdef Py_ssize_t n = bank.count, count = min(n - start, <Py_ssize_t>KALMAN_CHUNK), i
-    cdef const double* state = bank.state + start
-    cdef double x, v, xx, xv, vv, q, r, z, moving, drift, total, reciprocal, innovation, kept
-    cdef bint measured, first
+    cdef double[KALMAN_CHUNK] sizes
+    cdef Py_ssize_t count = min(bank.count - start, <Py_ssize_t>KALMAN_CHUNK), i
+    cdef double r, z, total, reciprocal, innovation, kept, gain
+    cdef _Filter f
     for i in range(count):
-        x, v = state[i], state[n + i]
-        xx, xv, vv = state[2 * n + i], state[3 * n + i], state[4 * n + i]
-        q, r = bank.process_noise[start + i], bank.measurement_noise[start + i] * noise_scale
-        z, moving = measurement[i], bank.order[start + i]
-        drift = q * moving * dt
-        x += dt * v
-        xx += dt * (2 * xv + dt * vv + drift * dt * (1.0 / 3) + q * (1 - moving))
-        xv += dt * (vv + 0.5 * drift)
-        vv += drift
-
-        total, innovation = xx + r, z - x
+        f = _advanced(bank, start + i, dt)
+        z, r = measurement[i], bank.measurement_noise[start + i] * noise_scale
+        total, innovation = f.xx + r, z - f.x
         reciprocal = 1 / (total if total > DBL_MIN else DBL_MIN)
-        kept = r * reciprocal
-        # A filter also starts again if its numbers have overflowed.
-        measured, first = fabs(z) + r < INFINITY, not fabs(x) + total < INFINITY
-        updated[0][i] = (z if first else z - kept * innovation) if measured else x
-        updated[1][i] = (0 if first else v + xv * reciprocal * innovation) if measured else v
-        updated[2][i] = (r if first else xx * kept) if measured else xx
-        updated[3][i] = (0 if first else xv * kept) if measured else xv
-        updated[4][i] = (1e6 * moving * (r + q) if first
-                         else max(vv - xv * reciprocal * xv, 0.0)) if measured else vv
+        kept, gain = r * reciprocal, f.xv * reciprocal
+        updated[0][i], updated[1][i] = z - kept * innovation, f.v + gain * innovation
+        updated[2][i], updated[3][i] = f.xx * kept, f.xv * kept
+        updated[4][i] = max(f.vv - gain * f.xv, 0.0)
+        sizes[i] = fabs(z) + fabs(f.x) + total
+    for i in range(count):
+        if sizes[i] < INFINITY:
+            continue
+        f = _advanced(bank, start + i, dt)
+        z, r = measurement[i], bank.measurement_noise[start + i] * noise_scale
+        if fabs(z) + r < INFINITY:
+            # The first measurement, or the filter's numbers have overflowed.
+            f = _Filter(z, 0, r, 0,
+                        1e6 * bank.order[start + i] * (r + bank.process_noise[start + i]))
+        updated[0][i], updated[1][i] = f.x, f.v
+        updated[2][i], updated[3][i], updated[4][i] = f.xx, f.xv, f.vv
     for i in range(KALMAN_STATE_ROWS):
-        memcpy(bank.state + i * n + start, updated[i], count * sizeof(double))
+        memcpy(bank.state + i * bank.count + start, updated[i], count * sizeof(double))
+
+
+cdef inline _Filter _advanced(const KalmanBank* bank, Py_ssize_t i, double dt) noexcept nogil:
+    cdef const double* state = bank.state + i
+    cdef Py_ssize_t n = bank.count
+    cdef _Filter f = _Filter(state[0], state[n], state[2 * n], state[3 * n], state[4 * n])
+    cdef double q = bank.process_noise[i], moving = bank.order[i], drift = q * moving * dt
+    f.x += dt * f.v
+    f.xx += dt * (2 * f.xv + dt * f.vv + drift * dt * (1.0 / 3) + q * (1 - moving))
+    f.xv += dt * (f.vv + 0.5 * drift)
+    f.vv += drift
+    return f
