@@ -100,14 +100,17 @@ SOLVES = [("plain", 1000, "uint8", 2), ("non_negative", 1000, "uint8", 3)]
 SOLVES += [("weighted", 1000, "uint8", 3), ("plain", 10_000, "uint8", 1)]
 SOLVES += [(kind, 1, "uint8", 1) for kind in ("plain", "non_negative", "weighted")]
 SOLVES += [("plain", n, dtype, 1) for n in (1, 1000) for dtype in ("uint16", "float32", "float64")]
+SOLVES = [(*job, 10_000, 9) for job in SOLVES]
+SOLVES += [("plain", 10_000, dtype, 1, 64, 9) for dtype in ("uint8", "float32")]
+SOLVES += [("plain", 1000, "float32", 1, 10_000, 30), ("plain", 1, "float32", 1, 2_000_000, 9)]
 
 
-@pytest.mark.parametrize(("kind", "count", "dtype", "ratio"), SOLVES)
-def test_solve(race, kind, count, dtype, ratio):
+@pytest.mark.parametrize(("kind", "count", "dtype", "ratio", "pixels", "unknowns"), SOLVES)
+def test_solve(race, kind, count, dtype, ratio, pixels, unknowns):
     rng = np.random.default_rng(0)
-    normals, lights = rng.normal((0, 0, 1), 0.6, (10_000, 3)), rng.normal((0, 0, 1), 1, (9, 3))
-    basis = np.maximum(normals @ lights.T, 0) / 5
-    images = rng.normal(30, 40, (count, 9)).astype(np.float32) @ basis.T.astype(np.float32)
+    normals = rng.normal((0, 0, 1), 0.6, (pixels, 3))
+    basis = np.maximum(normals @ rng.normal((0, 0, 1), 1, (unknowns, 3)).T, 0) / 5
+    images = rng.normal(30, 40, (count, unknowns)).astype(np.float32) @ basis.T.astype(np.float32)
     images = images.clip(0, 255).astype(dtype)
     weights = rng.random(images.shape, np.float32) if kind == "weighted" else None
     bounds = (0, np.inf) if kind == "non_negative" else None
@@ -115,7 +118,7 @@ def test_solve(race, kind, count, dtype, ratio):
     arguments = (images,) if weights is None else (images, weights)
     assert np.allclose(ours.solve(images, weights, bounds), peer(*arguments), atol=0.02)
     race(
-        f"Solve {count:,} × 10,000 {dtype} pixels × 9, {kind.replace('_', '-')}",
+        f"Solve {count:,} × {pixels:,} {dtype} pixels × {unknowns}, {kind.replace('_', '-')}",
         lambda: ours.solve(images, weights, bounds),
         lambda: peer(*arguments),
         target(ratio),

@@ -41,7 +41,7 @@ def weighted_problems(basis, images, weights):
     seeds,
     st.integers(1, 14),
     st.sampled_from([61, 512, 2500, 4099]),
-    st.integers(1, 7),
+    st.integers(1, 7) | st.sampled_from([16, 35]),
     types,
     layouts,
 )
@@ -58,12 +58,13 @@ def test_agrees_with_lstsq(weighting, seed, unknowns, pixels, count, dtype, layo
 
 @pytest.mark.parametrize("weighting", [None, "shared", "own"])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
-def test_an_ill_conditioned_basis_keeps_its_accuracy(weighting, dtype):
+@pytest.mark.parametrize("count", [4, 16])
+def test_an_ill_conditioned_basis_keeps_its_accuracy(weighting, dtype, count):
     rng = np.random.default_rng(0)
     basis = shading_basis(rng, 10_000, 9)
     basis[:, 8] = 0.99 * basis[:, 7] + 0.01 * basis[:, 8]
     assert np.linalg.cond(basis) > 1000
-    images = (rng.uniform(20, 60, (4, 9)) @ basis.T).clip(0, 255).astype(dtype)
+    images = (rng.uniform(20, 60, (count, 9)) @ basis.T).clip(0, 255).astype(dtype)
     weights = random_weights(rng, weighting, images.shape)
     expected = [
         np.linalg.lstsq(a, y, None)[0] for a, y in weighted_problems(basis, images, weights)
@@ -150,6 +151,34 @@ def test_a_batch_stored_pixel_by_pixel(seed, unknowns, count, dtype):
     basis, columns = rng.random((333, unknowns)), rng.integers(0, 256, (333, count)).astype(dtype)
     expected = np.linalg.lstsq(basis, columns.astype(float), None)[0]
     assert np.allclose(NormalEquations(basis).solve(columns.T), expected.T, atol=1e-3)
+
+
+@pytest.mark.parametrize("bounds", [None, (0, np.inf)])
+@pytest.mark.parametrize("weighting", [None, "shared", "own"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("count", [97, 98, 215])
+def test_a_large_batch_agrees_with_its_images_alone(count, dtype, weighting, bounds):
+    rng = np.random.default_rng(0)
+    equations = NormalEquations(rng.random((1101, 7)))
+    images = rng.integers(0, 256, (count, 1101)).astype(dtype)
+    weights = random_weights(rng, weighting, images.shape)
+    if weighting == "own":
+        weights[5], weights[6, 3:] = 0, 0
+    if weighting and dtype == "float32":
+        images[np.broadcast_to(weights, images.shape) == 0] = np.nan
+    rows = weights if weighting == "own" else [weights] * count
+    expected = [equations.solve(y, w, bounds) for y, w in zip(images, rows, strict=True)]
+    assert np.allclose(equations.solve(images, weights, bounds), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("pixel", [0, 600, 1100])
+@pytest.mark.parametrize("weight", [-1, np.nan, np.inf])
+def test_one_bad_weight_in_a_large_batch_is_refused(weight, pixel, dtype):
+    weights = np.ones((40, 1101), np.float32)
+    weights[22, pixel] = weight
+    with pytest.raises(Error, match="weights holds"):
+        NormalEquations(np.eye(1101, 3)).solve(np.ones(weights.shape, dtype), weights)
 
 
 def test_bytes_at_their_extreme_do_not_overflow():

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int16_t
 
 from _core.bindings.arguments cimport data_of, floats_of
-from _core.kernels.least_squares cimport Basis
+from _core.kernels.projections cimport Basis
 
 
 cdef inline Basis basis_of(object equations) except *:

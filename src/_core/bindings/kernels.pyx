@@ -16,8 +16,9 @@ from _core.bindings.arguments cimport (
 )
 from _core.bindings.basis_view cimport basis_of
 from _core.bindings.warp_view cimport mesh_of
-from _core.kernels.least_squares cimport BAD_WEIGHT, Basis
+from _core.kernels.least_squares cimport BAD_WEIGHT
 from _core.kernels.normal_equations cimport sum_normal_equations
+from _core.kernels.projections cimport Basis
 from _core.kernels.stack cimport Stack
 from _core.kernels.steps cimport KernelSteps, kernel_steps
 

@@ -1,20 +1,55 @@
-"""Dot products of three rows with one or three others, which share their loads.
+"""Dot products of three rows with up to four others, which share their loads.
 
-Each adds its results to float64 `sums`, where sums[3 j + i] belongs to rows[i] and others[j].
-Callers keep float32 runs to DOT_BLOCK, so that rounding does not build up.
+Each adds its results to float64 `sums`, where sums[3 j + i] belongs to rows[i] and others[j]
+unless it says otherwise. Callers keep float32 runs to DOT_BLOCK, so that rounding does not
+build up.
 """
 
 from libc.stdint cimport int16_t, uint8_t
 
 from _core.kernels.shuffle cimport (
-    LANES, fvec, ivec, lane_sum, lane_sum_ints, load, load_ints, pair_products, prefetch, splat,
-    splat_int, store, widened_bytes,
+    LANES, add_lane_sums, fvec, ivec, lane_sum, lane_sum_ints, load, load_ints, pair_products,
+    prefetch, splat, splat_int, store, widened_bytes,
 )
 
 cdef enum:
     DOT_BLOCK = 512
     # An int32 lane holds 128 pair products of bytes and int16.
     BYTE_BLOCK = 128 * 2 * LANES
+    # Others that dots_3x4 takes at once. Without fused multiply-adds, 12 sums would spill.
+    SWEEP = LANES // 2
+
+
+cdef inline void dots_3x4(const float** rows, const float** others, Py_ssize_t count,
+                          const void* upcoming, Py_ssize_t step, double* sums,
+                          Py_ssize_t stride) noexcept nogil:
+    """Adds to sums[stride · i + j], and meanwhile prefetches `count` values `step` bytes apart."""
+    cdef fvec[12] totals
+    cdef fvec[12] running
+    cdef Py_ssize_t first = 0, p = 0, i, j
+    while first < 4:
+        for i in range(3 * SWEEP):
+            running[i] = splat(0)
+        p = 0
+        while p + LANES <= count:
+            prefetch(upcoming, step * p)
+            for j in range(SWEEP):
+                for i in range(3):
+                    running[3 * j + i] = running[3 * j + i] + (load(rows[i] + p)
+                                                               * load(others[first + j] + p))
+            p += LANES
+        for j in range(SWEEP):
+            for i in range(3):
+                totals[4 * i + first + j] = running[3 * j + i]
+        first += SWEEP
+    for i in range(3):
+        add_lane_sums(sums + stride * i, totals[4 * i], totals[4 * i + 1], totals[4 * i + 2],
+                      totals[4 * i + 3])
+    while p < count:
+        for i in range(3):
+            for j in range(4):
+                sums[stride * i + j] += <double>rows[i][p] * others[j][p]
+        p += 1
 
 
 cdef inline void dots_3x3(const float** rows, const float** others, Py_ssize_t count,

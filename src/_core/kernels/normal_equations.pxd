@@ -76,14 +76,18 @@ cdef inline void add_sums(const float* basis, Py_ssize_t stride, int unknowns, c
 
 cdef inline void add_moments(const float* basis, Py_ssize_t stride, int unknowns,
                              const float* image, Py_ssize_t count, double* moments) noexcept nogil:
-    """Add Aᵀy for at most DOT_BLOCK pixels."""
+    """Add Aᵀy."""
     cdef const float* rows[3]
     cdef double[3] sums
+    cdef Py_ssize_t start
     cdef int first, i
     for first in range(0, unknowns, 3):
-        three_rows(basis, stride, first, unknowns, rows)
         memset(sums, 0, sizeof(sums))
-        dots_3x1(rows, image, count, sums)
+        start = 0
+        while start < count:
+            three_rows(basis + start, stride, first, unknowns, rows)
+            dots_3x1(rows, image + start, min(<Py_ssize_t>DOT_BLOCK, count - start), sums)
+            start += DOT_BLOCK
         for i in range(min(3, unknowns - first)):
             moments[first + i] += sums[i]
 

@@ -39,9 +39,9 @@ cdef inline void scale_rgb(const pixel_t* source, const float* gains, Py_ssize_t
     cdef Py_ssize_t i = 0, j, k
     while i < count:
         for k in range(2):
-            prefetch(gains + i, 2048 + 64 * k)
-            prefetch(source + 3 * i, 1536 + 64 * k)
-            prefetch(target + 3 * i, 1536 + 64 * k)
+            prefetch(gains + i, 4096 + 64 * k)
+            prefetch(source + 3 * i, 3072 + 64 * k)
+            prefetch(target + 3 * i, 3072 + 64 * k)
         moderate = _load_gains(gains + i, source, g)
         for j in range(3):
             for k in range(4):

@@ -28,6 +28,7 @@ typedef __m128i x86_ints;
 
 typedef float fvec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
+typedef double dvec __attribute__((vector_size(4 * LANES)));
 /* One pixel's channels. */
 typedef float quad __attribute__((vector_size(16)));
 
@@ -37,6 +38,9 @@ PRIMITIVE fvec load(const void *p) { fvec v; memcpy(&v, p, sizeof v); return v; 
 PRIMITIVE ivec load_ints(const void *p) { return (ivec)load(p); }
 PRIMITIVE void store(void *p, fvec v) { memcpy(p, &v, sizeof v); }
 PRIMITIVE void store_ints(void *p, ivec v) { memcpy(p, &v, sizeof v); }
+PRIMITIVE dvec splat_double(double x) { return x - (dvec){0}; }
+PRIMITIVE dvec load_doubles(const void *p) { dvec v; memcpy(&v, p, sizeof v); return v; }
+PRIMITIVE void store_doubles(void *p, dvec v) { memcpy(p, &v, sizeof v); }
 PRIMITIVE fvec to_floats(ivec v) { return __builtin_convertvector(v, fvec); }
 PRIMITIVE ivec truncated(fvec v) { return __builtin_convertvector(v, ivec); }
 PRIMITIVE fvec float_bits(ivec v) { return (fvec)v; }
@@ -110,6 +114,23 @@ PRIMITIVE float lane_sum(fvec v) {
 #endif
     q += (quad){q[2], q[3], q[2], q[3]};
     return q[0] + q[1];
+}
+
+/* Adds the lane sums of a, b, c and d to four doubles. */
+PRIMITIVE void add_lane_sums(double *sums, fvec a, fvec b, fvec c, fvec d) {
+#if defined(X86)
+    fvec ab = X86(unpacklo_ps)(a, b) + X86(unpackhi_ps)(a, b);
+    fvec cd = X86(unpacklo_ps)(c, d) + X86(unpackhi_ps)(c, d);
+    fvec v = X86(shuffle_ps)(ab, cd, 0x44) + X86(shuffle_ps)(ab, cd, 0xee);
+#else
+    fvec v = {lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)};
+#endif
+#if defined(__AVX2__)
+    quad q = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    _mm256_storeu_pd(sums, _mm256_loadu_pd(sums) + _mm256_cvtps_pd(q));
+#else
+    EACH_LANE(i) sums[i] += v[i];
+#endif
 }
 
 /* Exact, where the sum would overflow a lane. */
@@ -231,6 +252,10 @@ PRIMITIVE void store_shorts(uint8_t *p, fvec a, fvec b) {
 #if defined(__AVX2__)
     x86_ints shorts = _mm256_packus_epi32((x86_ints)rounded(a), (x86_ints)rounded(b));
     store_ints(p, (ivec)_mm256_permute4x64_epi64(shorts, 0xd8));
+#elif defined(X86)
+    ivec low = rounded(a) - 32768, high = rounded(b) - 32768;
+    x86_ints shorts = _mm_packs_epi32((x86_ints)low, (x86_ints)high);
+    store_ints(p, (ivec)(shorts ^ _mm_set1_epi16(-32768)));
 #else
     quad_to_shorts(p, a);
     quad_to_shorts(p + 8, b);

@@ -15,6 +15,7 @@ cdef extern from "kernels/shuffle.h" nogil:
         FAST_BYTE_SHUFFLE
     ctypedef float fvec
     ctypedef int ivec
+    ctypedef double dvec
     ctypedef float quad
 
     fvec splat(float x)
@@ -24,6 +25,9 @@ cdef extern from "kernels/shuffle.h" nogil:
     ivec load_ints(const void* p)
     void store(void* p, fvec v)
     void store_ints(void* p, ivec v)
+    dvec splat_double(double x)
+    dvec load_doubles(const void* p)
+    void store_doubles(void* p, dvec v)
     fvec to_floats(ivec v)
     ivec truncated(fvec v)
     ivec rounded(fvec v)
@@ -41,6 +45,7 @@ cdef extern from "kernels/shuffle.h" nogil:
     int lowest_bit(int bits)
     ivec pair_products(ivec a, ivec b)
     float lane_sum(fvec v)
+    void add_lane_sums(double* sums, fvec a, fvec b, fvec c, fvec d)
     double lane_sum_ints(ivec v)
 
     quad splat_quad(float x)

@@ -144,7 +144,15 @@ cdef inline double inner(const double* a, const double* b, int size) noexcept no
 
 cdef inline void _solve_free(const double* gram, const double* moments, const char* free,
                              double tolerance, Factor* factor, double* solution) noexcept nogil:
-    cdef int count = factorise(gram, moments, free, tolerance, factor), size = factor.size, j, k
+    cdef int count = factorise(gram, moments, free, tolerance, factor)
+    back_substitute(factor, solution)
+    if factor.rank < count:
+        _shorten(factor, solution)
+
+
+cdef inline void back_substitute(const Factor* factor, double* solution) noexcept nogil:
+    """Solve Fx = t, with 0 for each unknown that is no pivot."""
+    cdef int size = factor.size, j, k
     cdef double* row
     cdef double value
     memset(solution, 0, size * sizeof(double))
@@ -153,8 +161,6 @@ cdef inline void _solve_free(const double* gram, const double* moments, const ch
         for j in range(factor.rank - 1, k, -1):
             value -= row[factor.pivots[j]] * solution[factor.pivots[j]]
         solution[factor.pivots[k]] = value / row[factor.pivots[k]]
-    if factor.rank < count:
-        _shorten(factor, solution)
 
 
 cdef inline void _shorten(Factor* factor, double* solution) noexcept nogil:

@@ -16,10 +16,15 @@ cdef struct Stack:
     Py_ssize_t count, row_stride, stride, size
 
 
+cdef inline const uint8_t* address_at(const Stack* stack, Py_ssize_t n,
+                                      Py_ssize_t start) noexcept nogil:
+    return stack.data + n * stack.row_stride + start * stack.stride
+
+
 cdef inline const float* floats_at(const Stack* stack, Py_ssize_t n, Py_ssize_t start,
                                    Py_ssize_t count, float* buffer) noexcept nogil:
     """`count` values of row n, in place if they are packed floats and otherwise in `buffer`."""
-    cdef const uint8_t* first = stack.data + n * stack.row_stride + start * stack.stride
+    cdef const uint8_t* first = address_at(stack, n, start)
     if stack.size == 4 and stack.stride == 4:
         return <const float*>first
     if stack.size == 1:

@@ -4,7 +4,8 @@ from _core.base.image cimport Image
 from _core.base.scratch cimport Scratch
 from _core.base.status cimport Status
 from _core.kernels.kalman cimport KalmanBank, kalman_update
-from _core.kernels.least_squares cimport Basis, fit_images
+from _core.kernels.least_squares cimport fit_images
+from _core.kernels.projections cimport Basis
 from _core.kernels.ratio cimport apply_ratio
 from _core.kernels.stack cimport Stack
 from _core.kernels.warp cimport Mesh, from_reference, to_reference
