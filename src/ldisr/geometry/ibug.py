@@ -5,7 +5,6 @@ import numpy as np
 COUNT = 68
 JAW = slice(0, 17)
 BROWS = slice(17, 27)
-NOSE = slice(27, 36)
 #: Left and right are the image's.
 LEFT_EYE = slice(36, 42)
 RIGHT_EYE = slice(42, 48)
