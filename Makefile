@@ -41,6 +41,8 @@ packages: .venv-test/installed
 clean:
 	rm -rf .venv-* build dist demo.jpg
 
+# BLAS threads spin while they wait, which stalls jobs that run side by side.
+export OPENBLAS_NUM_THREADS = 1
 within = export PATH="$(CURDIR)/.venv-$(1)/bin:$$PATH" LDISR_DATA="$(abspath $(DATA))" &&
 EXTRAS_test := [plot,dask,heic,mesh]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from ldisr import _core
 from ldisr.arrays import Array, Floats
@@ -48,7 +49,9 @@ def train_stage(
     network = StageNetwork(samples.descriptors, model.stages[stage, 2], rng)
     objective = _judging if stage == len(model.stages) - 1 else _moving
     state, scales, gradient = objective(model, stage, samples)
-    network.fit(samples.descriptors, state, gradient, max(200, count * _EPOCHS // 256), rng)
+    # The products are small: threads gain little, and stall for minutes on a busy machine.
+    with threadpool_limits(1):
+        network.fit(samples.descriptors, state, gradient, max(200, count * _EPOCHS // 256), rng)
     arrays = {}
     for name, rows in network.packed(samples.descriptors, scales, len(model.modes)).items():
         per_expert = len(getattr(model, name)) != len(model.stages)
