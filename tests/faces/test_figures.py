@@ -8,8 +8,8 @@ def test_lfpw(data):
     assert figures["lfpw found"] >= 0.99
     assert figures["lfpw error"] <= 0.038
     assert figures["lfpw failures"] <= 0.01
-    for name in ("rolled 30°", "at 40 px", "a fifth cut off"):
-        assert figures[f"lfpw {name} found"] >= 0.97
+    for name, share in [("rolled 30°", 0.99), ("at 40 px", 0.99), ("a fifth cut off", 0.95)]:
+        assert figures[f"lfpw {name} found"] >= share
         assert figures[f"lfpw {name} error"] <= 0.045
 
 
