@@ -140,11 +140,14 @@ def test_the_gain_never_jumps_as_the_landmarks_drift(portrait):
 def test_sensor_noise_barely_moves_the_gain(portrait):
     image, points = moved(*portrait, np.array([[3.0, 0, 0], [0, 3, 0]]), (750, 780))
     random = np.random.default_rng(0)
-    noisy = (
+    noisy = [
         np.clip(image + random.normal(0, 3, image.shape), 0, 255).astype(np.uint8) for _ in "ab"
-    )
+    ]
     first, second = (ratio_image(frame, SIDE, points) for frame in noisy)
-    assert np.percentile(difference(first, second) * image[..., 0], 99.9) < 6
+    by_gain, by_noise = difference(first, second) * image[..., 0], difference(*noisy)
+    assert by_gain[first != 1].mean() < 0.3 * by_noise.mean()
+    # The largest changes are at the hairline, where the matte is least sure.
+    assert np.percentile(by_gain, 99.9) < 0.6 * np.percentile(by_noise, 99.9)
 
 
 @pytest.mark.parametrize("workers", [1, 2, None])

@@ -33,7 +33,9 @@ def test_format_1_opens_whole_and_is_what_enrolling_gives_today():
         fresh = Gallery()
         for photo in photos:
             fresh.enroll(name, face(*photo), POINTS)
-        np.testing.assert_allclose(gallery.crops(name), fresh.crops(name), atol=0.03)
+        # OpenCV's releases draw the faces a level apart, which moves a few stored values a step.
+        np.testing.assert_allclose(gallery.crops(name), fresh.crops(name), atol=0.05)
+        assert abs(gallery.crops(name) - fresh.crops(name)).mean() < 0.005
         assert gallery.identify(face(photos[0][0], 9), POINTS).name == name
 
 
