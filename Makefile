@@ -26,7 +26,7 @@ figures: .venv-test/installed
 model: .venv-train/installed
 	$(call within,train) python -m training $(DATA)/train
 
-# The whole suite again, on a core built with AddressSanitizer and UBSan.
+# The tests of the core again, built with AddressSanitizer and UBSan.
 sanitize: .venv-test/installed
 	$(call within,test) bash .ci/sanitize
 
