@@ -26,32 +26,32 @@ FALSE_PROPOSALS = 28
 THRESHOLDS = (-3.5, -1.0, 2.5)
 
 
-def build(data: TrainingData, model: Model, effort: float = 1.0) -> Detector:
+def build(data: TrainingData, model: Model) -> Detector:
     torch.manual_seed(SEED)
     # Sums over threads come out differently with their number.
     torch.set_num_threads(1)
     rng = np.random.default_rng(SEED)
     variation = face_variation(data, model)
     stream = scenes(data, variation, rng)
-    proposer, proposer_weights = _train_proposer(variation, stream, effort, rng)
-    verifier = _train_verifier(variation, stream, proposer.layers, proposer_weights, effort, rng)
+    proposer, proposer_weights = _train_proposer(variation, stream, rng)
+    verifier = _train_verifier(variation, stream, proposer.layers, proposer_weights, rng)
     return Detector(
         proposer.layers, proposer_weights, verifier.layers, verifier.weights(), np.array(THRESHOLDS)
     )
 
 
 def _train_proposer(
-    variation: Variation, stream: Iterator[Scene], effort: float, rng: Generator
+    variation: Variation, stream: Iterator[Scene], rng: Generator
 ) -> tuple[Network, Floats]:
     network = Network(PROPOSER)
-    faces, targets = _face_windows(variation, int(100_000 * effort), False, rng)
+    faces, targets = _face_windows(variation, 100_000, False, rng)
 
     def anywhere(scene: Scene) -> Floats:
         size, (x, y) = 15 * 2 ** rng.exponential(1, 50), rng.uniform(0, SIDE, (2, 50))
         return scene.away_from_faces(np.stack([size, 0 * size, x, y], axis=1).astype(np.float32))
 
-    random = _mine(stream, int(5000 * effort), anywhere, False)
-    network.fit(faces, targets, [random], int(3000 * effort), 5e-3, rng)
+    random = _mine(stream, 5000, anywhere, False)
+    network.fit(faces, targets, [random], 3000, 5e-3, rng)
     mistakes: list[Array] = []
     for steps in (6000, 12_000, 24_000):
         unmoved = network.weights(-1.0, outputs=1)
@@ -59,9 +59,9 @@ def _train_proposer(
         def mistaken(scene: Scene, weights: Floats = unmoved) -> Floats:
             return scene.proposals(network.layers, weights, rng.uniform(15, 24))[:60]
 
-        mistakes.append(_mine(stream, int(8000 * effort), mistaken, False))
+        mistakes.append(_mine(stream, 8000, mistaken, False))
         hard = np.concatenate(mistakes)
-        network.fit(faces, targets, [random, hard], int(steps * effort), 4e-3, rng)
+        network.fit(faces, targets, [random, hard], steps, 4e-3, rng)
 
     lenient, tried = network.weights(-4.0, outputs=1), 400
     scores = network.scores(
@@ -75,17 +75,16 @@ def _train_verifier(
     stream: Iterator[Scene],
     proposer_layers: Array,
     proposer_weights: Floats,
-    effort: float,
     rng: Generator,
 ) -> Network:
     network = Network(VERIFIER)
-    faces, targets = _face_windows(variation, int(150_000 * effort), True, rng)
+    faces, targets = _face_windows(variation, 150_000, True, rng)
 
     def proposed(scene: Scene) -> Floats:
         return scene.proposals(proposer_layers, proposer_weights, rng.uniform(18, 28))
 
-    usual = _mine(stream, int(20_000 * effort), proposed, True)
-    network.fit(faces, targets, [usual], int(4000 * effort), 4e-3, rng)
+    usual = _mine(stream, 20_000, proposed, True)
+    network.fit(faces, targets, [usual], 4000, 4e-3, rng)
     mistakes: list[Array] = []
     for steps in (6000, 12_000):
         weights = network.weights()
@@ -97,9 +96,9 @@ def _train_verifier(
             passed = _core.training.verdicts(network.layers, weights, scene.frame, moved) > -3
             return scene.away_from_faces(np.concatenate([places[passed], moved[passed]]))
 
-        mistakes.append(_mine(stream, int(30_000 * effort), mistaken, True))
+        mistakes.append(_mine(stream, 30_000, mistaken, True))
         hard = np.concatenate(mistakes)
-        network.fit(faces, targets, [usual, hard], int(steps * effort), 3e-3, rng)
+        network.fit(faces, targets, [usual, hard], steps, 3e-3, rng)
     return network
 
 

@@ -24,10 +24,10 @@ def examples(data: TrainingData) -> list[Example]:
 
 
 @cache
-def backgrounds(data: TrainingData, held_out: bool) -> list[Array]:
+def backgrounds(data: TrainingData) -> list[Array]:
     """Grey photos without faces. One in twelve is held out, to count false faces on."""
     paths = sorted((data.root / "backgrounds").glob("*.jpg"))
-    photos = [ldisr.read_image(p) for i, p in enumerate(paths) if (i % 12 == 0) == held_out]
+    photos = [ldisr.read_image(p) for i, p in enumerate(paths) if i % 12]
     return [np.atleast_3d(photo).mean(2).astype(np.uint8) for photo in photos]
 
 
@@ -37,7 +37,7 @@ def face_variation(data: TrainingData, model: ldisr.Model) -> Variation:
         used,
         data.frontal_shape,
         ibug.MIRROR,
-        backgrounds(data, False),
+        backgrounds(data),
         random_relighter(model),
         np.array([_weight(example, data) for example in used]),
     )

@@ -16,11 +16,11 @@ from training.faces import face_variation
 from training.scenes import scenes
 
 
-def build(data: TrainingData, model: Model, effort: float = 1.0) -> ShapeModel:
+def build(data: TrainingData, model: Model) -> ShapeModel:
     variation = face_variation(data, model)
     rng = np.random.default_rng(SEED + 1)
-    non_faces = _near_misses(data, variation, model, int(40_000 * effort), rng)
-    return learn_search(variation, data.pose_solver, int(300_000 * effort), SEED, non_faces)
+    non_faces = _near_misses(data, variation, model, 40_000, rng)
+    return learn_search(variation, data.pose_solver, 300_000, SEED, non_faces)
 
 
 def _near_misses(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ldisr.arrays import Array, Floats
 from ldisr.model.part import Part, array_field
 
-PROPOSER_WINDOW, PROPOSER_STRIDE, PROPOSER_FACE = 16, 4, 15
-VERIFIER_WINDOW, VERIFIER_FACE = 40, 28
+PROPOSER_WINDOW, PROPOSER_STRIDE = 16, 4
+VERIFIER_WINDOW = 40
 BLOCK_CHANNELS = 16
 _MAX_LAYERS = 12
 _MAX_CHANNELS = 256
