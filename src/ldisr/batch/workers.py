@@ -73,8 +73,10 @@ def dispatch(
             fresh = iter(results)
             yield from (step if isinstance(step, Result) else next(fresh) for step in chunk)
     finally:
+        # Our own pool cancels as it shuts down. Python 3.11's prints a traceback if a worker dies
+        # while it holds a cancelled future.
         for _, _, future in running:
-            if future:
+            if future and not isinstance(executor, LocalProcesses):
                 future.cancel()
 
 
