@@ -46,7 +46,7 @@ def read_image(path: PathLike, *, channel_order: str = "rgb") -> Array:
 
 def read_gamma(path: PathLike) -> Gamma:
     """The transfer curve that a photo's tags give, for the `gamma` of any call; 2.2 without any."""
-    return colour.gamma_of(read_photo(path).info)
+    return colour.gamma_of(_read_info(path))
 
 
 def write_image(
@@ -78,10 +78,22 @@ def write_image(
     if frame.u is not None:
         raise InputError("image is a YUV frame; expected grey, RGB or BGR pixels")
     pixels = frame.pixels[..., 0] if frame.pixels.shape[2:] == (1,) else frame.pixels
-    info = {} if like is None else read_photo(like).info
+    info = {} if like is None else _read_info(like)
     write_photo(
         path, Photo(swap_red_blue(pixels) if frame.bgr else pixels, info), quality, metadata
     )
+
+
+def _read_info(path: PathLike) -> Info:
+    """A JPEG's tags can be had without decoding it."""
+    head = read_bytes(path, MAX_FILE_BYTES, head=formats.HEAD_BYTES)
+    if formats.format_of_content(head) != "jpeg":
+        return read_photo(path).info
+    from ldisr.files.jpeg import jpeg_header
+
+    data = read_bytes(path, MAX_FILE_BYTES)
+    with parsing(path, "damaged JPEG file ({})"):
+        return jpeg_header(data)[0] | {"format": "jpeg", "limit": mode_like(path)}
 
 
 def read_photo(path: PathLike, *, whole: bool = False) -> Photo:

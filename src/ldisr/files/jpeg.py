@@ -18,7 +18,8 @@ _STEPS = ((369, 558), (292, 443), (221, 333), (151, 224), (86, 115))
 _LOST_PIXELS = re.compile("premature end|bad (huffman|arithmetic)|instead of RST", re.IGNORECASE)
 
 
-def read_jpeg(data: bytes) -> Photo:
+def jpeg_header(data: bytes) -> tuple[Info, str]:
+    """The tags, and the layout to decode to."""
     if (scan := data.find(b"\xff\xda")) < 0:
         raise ValueError("it has no pixels")
     header, info, layout = data[:scan], Info(), None
@@ -40,6 +41,11 @@ def read_jpeg(data: bytes) -> Photo:
     # Detail that a source has lost takes no room in its copy, and what it has kept stays.
     finer = (any(sum(t) < most for t, most in zip(tables, step, strict=False)) for step in _STEPS)
     info |= {"chroma": chroma if chroma in ("420", "422") else "444", "quality": 95 + sum(finer)}
+    return info, layout
+
+
+def read_jpeg(data: bytes) -> Photo:
+    info, layout = jpeg_header(data)
     try:
         pixels = simplejpeg.decode_jpeg(data, layout)
         if layout != "CMYK":
