@@ -13,7 +13,6 @@ from ldisr.batch.paths import landmarks_for, walk
 from ldisr.cli.output import Progress, complain
 from ldisr.errors import Error, FileError, InputError
 from ldisr.files.formats import is_photo
-from ldisr.training.shape import checked_labels
 
 
 class TrainingFolder:
@@ -35,7 +34,7 @@ class TrainingFolder:
                 file = landmarks_for(os.path.relpath(path, self._folder), self._landmarks)
                 points = ldisr.read_landmarks(str(file))
                 faces = [
-                    checked_labels(face, count, image.shape)
+                    ldisr.training.shape.checked_labels(face, count, image.shape)
                     for face in points.reshape(-1, *points.shape[-2:])
                 ]
             except Error as error:

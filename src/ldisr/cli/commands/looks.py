@@ -21,7 +21,7 @@ from ldisr.frames import Gamma, checked_frame
 from ldisr.lighting import Light, enhance, relight
 
 #: In pixels.
-_TILE, _LABEL, _GAP = 480, 44, 6
+_TILE, _LABEL, _GAP, _FACE = 480, 44, 6, 100
 #: What a tile shows around the faces, in face widths: left and above, right and below.
 _MARGINS = np.array([(-0.6, -0.85), (0.6, 0.65)])
 
@@ -38,19 +38,30 @@ class Sheet(CopyTask):
         gamma = self.gamma_for(photo)
         frame = checked_frame(photo.pixels, "rgb", gamma=gamma)
         given = self.landmarks_in(item, photo.pixels, gamma)
-        faces = resolve_landmarks(frame, given, model, every_face=True)
-        window = _window(np.array(faces), photo.pixels)
-        tiles = {"original": _tile(photo.pixels[window])}
+        found = resolve_landmarks(frame, given, model, every_face=True)
+        pixels, faces = _reduced(photo.pixels, np.array(found))
+        window = _window(faces, pixels)
+        tiles = {"original": _tile(pixels[window])}
         for name in Light.LOOKS:
             light = Light.look(name).mirrored() if self.mirror else Light.look(name)
             lit = (enhance if self.enhanced else relight)(
-                photo.pixels, light=light, landmarks=faces, gamma=gamma, model=model
+                pixels, light=light, landmarks=faces, gamma=gamma, model=model
             )
             tiles[name] = _tile(lit[window])
         # PQ's largest value is fifty times paper white.
         sheet = _laid_out(tiles, ink=0.55 if gamma == "pq" else 0.9)
         write_photo(item.outputs[0], Photo(sheet, photo.info), self.quality, self.metadata)
         return []
+
+
+def _reduced(pixels: Array, faces: Array) -> tuple[Array, Array]:
+    """Without the detail that no tile shows, but with faces large enough to be read as well."""
+    across = _window(faces, pixels)[1]
+    spare = min((across.stop - across.start) / _TILE, np.ptp(faces, axis=1).max(1).min() / _FACE)
+    if (factor := int(min(spare, *pixels.shape[:2]))) < 2:
+        return pixels, faces
+    small = cv2.resize(pixels, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)
+    return small, (faces + 0.5) / factor - 0.5
 
 
 def _window(faces: Array, pixels: Array) -> tuple[slice, slice]:

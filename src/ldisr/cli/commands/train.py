@@ -19,7 +19,6 @@ from ldisr.files.meshes import read_mesh, read_vertex_indices
 from ldisr.files.tables import read_light_table
 from ldisr.frames import Gamma, checked_frame
 from ldisr.geometry.directions import unit_vectors
-from ldisr.training import train_appearance_model, train_shape_model
 
 _shared = options.together(
     click.option("-o", "--output", type=options.PATH, required=True, help="The model to write."),
@@ -59,7 +58,7 @@ def shape(
         def report(done: int, total: int) -> None:
             progress.advance() if done else progress.start(total)
 
-        trained = train_shape_model(
+        trained = ldisr.training.train_shape_model(
             photos.labelled(), samples=samples, seed=seed, model=base, progress=report
         )
     facts = {"points": len(trained.shape.mean_shape), "held_out": trained.held_out}
@@ -79,7 +78,8 @@ def appearance(
     """Learn the tracker's identity from a FOLDER that holds a folder of photos for each person."""
     base, photos = load_model(model), TrainingFolder(folder)
     _check_output(output, model, *photos.paths)
-    part = train_appearance_model(photos.people(base, min_size), seed=seed, model=base)
+    people = photos.people(base, min_size)
+    part = ldisr.training.train_appearance_model(people, seed=seed, model=base)
     facts = {"photos": len(photos.paths) - photos.failures}
     _finish(dataclasses.replace(base, appearance=part), output, facts, as_json)
     photos.exit_if_any_failed()
