@@ -8,13 +8,14 @@ c_args = ['-fno-math-errno', '-fno-trapping-math', '-Wno-psabi']
 cython = [meson.get_compiler('cython').cmd_array(), '-3', '--depfile',
           '-I', meson.project_source_root() / 'src', '-X',
           'boundscheck=False,wraparound=False,cdivision=True,cpow=True,auto_pickle=False',
+          '-X', 'emit_code_comments=False',
           '@INPUT@', '-o', '@OUTPUT@', '--module-name']
 
 flags = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   flags += {'avx2': ['-mavx2', '-mfma']}
   flags += {'avx512': flags['avx2'] + ['-mavx512vl', '-mavx512bw', '-mavx512dq', '-mavx512vnni',
-                                       '-mprefer-vector-width=256']}
+                                       '-mprefer-vector-width=512']}
 elif host_machine.cpu_family() == 'aarch64' and host_machine.system() == 'linux'
   # On Apple's processors the baseline has these instructions.
   flags += {'dotprod': ['-march=armv8.2-a+dotprod']}

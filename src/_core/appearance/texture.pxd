@@ -10,11 +10,12 @@ from libc.string cimport memset
 
 from _core.base.blur cimport smooth_run
 from _core.base.image cimport Image, float_image
-from _core.base.plane cimport Box, Plane, bounding_box, plane_x, plane_y, reduce_region
+from _core.base.plane cimport Box, Plane, bounding_box, plane_x, plane_y
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.vector cimport dot
+from _core.kernels.reduce cimport reduce_region
 from _core.kernels.warp cimport Mesh, to_reference
 from _core.lighting.curves cimport quick_log2
 
@@ -98,7 +99,7 @@ cdef inline Status _normalize(const Canvas* canvas, float* grey, Scratch* scratc
     cdef float level = dot(shading, mask, count) / area
     _blur(contrast, spare, width, count)
     for i in range(count):
-        grey[i] = (_limited(2 * grey[i] / (contrast[i] * cover[i] + usual), 3)
+        grey[i] = (_limited(<float>2 * grey[i] / (contrast[i] * cover[i] + usual), 3)
                    + _limited(<float>0.4 * (shading[i] - level) / usual, 2))
     return OK
 

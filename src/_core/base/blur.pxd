@@ -13,8 +13,9 @@ cdef inline void smooth_run(const float* values, Py_ssize_t before, Py_ssize_t a
                             Py_ssize_t count, float* out) noexcept nogil:
     """One pass of three taps, of which those `before` and `after` each value weigh `side`."""
     cdef Py_ssize_t i
+    cdef float middle = 1 - 2 * side
     for i in range(count):
-        out[i] = (1 - 2 * side) * values[i] + side * (values[i - before] + values[i + after])
+        out[i] = middle * values[i] + side * (values[i - before] + values[i + after])
 
 
 cdef inline void blur(const float* source, int width, int height, float sigma, float* out,

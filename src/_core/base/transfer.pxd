@@ -72,8 +72,8 @@ cdef inline void to_linear(Transfer transfer, const float* stored, Py_ssize_t co
     else:
         for i in range(count):
             value = clamp(stored[i], 0, 1)
-            curved = (_exp2((value - HLG_C) * (1 / HLG_A)) + HLG_B) * (HLG_PEAK / 12)
-            out[i] = curved if value > <float>0.5 else value * value * (HLG_PEAK / 3)
+            curved = (_exp2((value - HLG_C) * (<float>1 / HLG_A)) + HLG_B) * (HLG_PEAK / <float>12)
+            out[i] = curved if value > <float>0.5 else value * value * (HLG_PEAK / <float>3)
 
 
 cdef inline void to_stored(Transfer transfer, const float* linear, Py_ssize_t count,
@@ -90,12 +90,12 @@ cdef inline void to_stored(Transfer transfer, const float* linear, Py_ssize_t co
             out[i] = curved if value > <float>0.0031308 else value * <float>12.92
     elif transfer.curve == PQ:
         for i in range(count):
-            value = _power(clamp(linear[i] * (1 / PQ_PEAK), 0, 1), PQ_M1)
-            out[i] = (PQ_C1 + PQ_C2 * value) / (1 + PQ_C3 * value)
+            value = _power(clamp(linear[i] * (<float>1 / PQ_PEAK), 0, 1), PQ_M1)
+            out[i] = (PQ_C1 + PQ_C2 * value) / (<float>1 + PQ_C3 * value)
         raise_row(out, count, PQ_M2, out)
     else:
         for i in range(count):
-            value = clamp(linear[i] * (12 / HLG_PEAK), 0, 12)
+            value = clamp(linear[i] * (<float>12 / HLG_PEAK), 0, 12)
             curved = HLG_A * _log2(value - HLG_B) + HLG_C
             out[i] = curved if value > 1 else sqrtf(value) * <float>0.5
 
@@ -127,11 +127,29 @@ cdef inline void to_view(Transfer transfer, float* values, Py_ssize_t count,
     """
     if transfer.curve == POWER:
         return
-    cdef Py_ssize_t total = 3 * count if coloured else count
+    cdef Py_ssize_t total = 3 * count if coloured else count, i
+    if transfer.curve == SRGB:
+        for i in range(total):
+            values[i] = srgb_to_view(values[i])
+        return
     to_linear(transfer, values, total, values)
-    if coloured and is_hdr(transfer):
+    if coloured:
         to_narrow_gamut(values, values + count, values + 2 * count, count)
     raise_row(values, total, 1 / transfer.gamma, values)
+
+
+cdef inline float srgb_to_view(float value) noexcept nogil:
+    """Both parts of sRGB's curve are powers, so the way through linear light takes only one."""
+    cdef bint straight = value <= <float>0.04045
+    return _power(clamp(value * <float>(1 / 12.92) if straight
+                        else (value + <float>0.055) * <float>(1 / 1.055), 0, 1e6),
+                  <float>1 / VIEW_GAMMA if straight else <float>2.4 / VIEW_GAMMA)
+
+
+cdef inline float view_to_srgb(float value) noexcept nogil:
+    cdef bint straight = value <= <float>0.0727174
+    value = _power(value, VIEW_GAMMA if straight else VIEW_GAMMA / <float>2.4)
+    return value * <float>12.92 if straight else <float>1.055 * value - <float>0.055
 
 
 cdef inline void tone_map(Transfer transfer, float* values, Py_ssize_t count,
@@ -143,7 +161,7 @@ cdef inline void tone_map(Transfer transfer, float* values, Py_ssize_t count,
     if is_hdr(transfer):
         for i in range(3 * count if coloured else count):
             over = clamp(values[i] - knee, 0, 1e3)
-            values[i] -= over * over / (over + (1 - knee))
+            values[i] -= over * over / (over + (<float>1 - knee))
 
 
 cdef inline float _power(float value, float exponent) noexcept nogil:
@@ -154,7 +172,8 @@ cdef inline float _power(float value, float exponent) noexcept nogil:
 cdef inline float _log2(float value) noexcept nogil:
     """Of |value|, as exact as a float: PQ's exponent of 79 magnifies every error."""
     # The series is that of atanh.
-    cdef float factor = factor_of(value), t = (factor - 1) / (factor + 1), square = t * t
+    cdef float factor = factor_of(value)
+    cdef float t = (factor - <float>1) / (factor + <float>1), square = t * t
     return exponent_of(value) + t * (<float>2.8853901 + square * (<float>0.9617967 + square * (
         <float>0.5770780 + square * <float>0.4219)))
 
@@ -163,6 +182,6 @@ cdef inline float _exp2(float value) noexcept nogil:
     """As exact as a float between -80 and 80, where it stops."""
     cdef float power, t
     power, t = split_power(clamp(value, -80, 80))
-    return power * (1 + t * (<float>0.69314718 + t * (<float>0.24022648 + t * (
+    return power * (<float>1 + t * (<float>0.69314718 + t * (<float>0.24022648 + t * (
         <float>0.05550332 + t * (<float>0.00961844 + t * (
             <float>0.00133989 + t * <float>0.00015353))))))

@@ -17,6 +17,7 @@ from _core.networks.network cimport Network
 from _core.portraits.crop cimport POINTS
 from _core.portraits.describe cimport Description
 from _core.portraits.pixels cimport Target
+from _core.portraits.portrait cimport Memo
 from _core.portraits.steps cimport PortraitSteps
 
 cnp.import_array()
@@ -31,7 +32,12 @@ cdef const Light* light_or_null(light, Light* view) except? NULL:
     return view
 
 
-def relight(model, bint fast, frame, points, settings, bint change=True, ratio=None):
+cdef class Memory:
+    cdef Memo memo
+
+
+def relight(model, bint fast, frame, points, settings, bint change=True, ratio=None,
+            Memory memory=None):
     light, source, strength, exposure, gamma = settings
     cdef Settings chosen = Settings(strength, exposure, gamma_of(gamma))
     cdef const Space* space = NULL
@@ -45,10 +51,11 @@ def relight(model, bint fast, frame, points, settings, bint change=True, ratio=N
     cdef Light new = light_of(light), old
     cdef const Light* known = light_or_null(source, &old)
     cdef float* gains = NULL if ratio is None else floats_of(ratio)
+    cdef Memo* memo = NULL if memory is None else &memory.memo
     cdef Scratch* scratch = thread_scratch()
     with nogil:
         status = steps.relight_one(space, network, &image, landmarks, &new, known, chosen,
-                                   Target(change, gains), scratch)
+                                   Target(change, gains), memo, scratch)
     checked(status)
 
 

@@ -150,7 +150,7 @@ cdef inline int _relight(Context* context, const ldisr_model* model, const ldisr
     for i in range(found.count):
         if check_step(context, relight_one(
                 &own.parts.space, NULL if fast else &own.portrait.network, &target,
-                found.faces[i].landmarks, &new, known, settings, Target(True, NULL),
+                found.faces[i].landmarks, &new, known, settings, Target(True, NULL), NULL,
                 &context.scratch)):
             break
     return context.status

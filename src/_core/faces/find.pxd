@@ -1,4 +1,4 @@
-"""Finding faces: propose places, verify each, fit its landmarks, and keep the sound fits."""
+"""Finding faces: propose places, verify each, fit its landmarks, and keep the sure fits."""
 
 from libc.math cimport INFINITY, cosf, fabsf, sinf, sqrtf
 from libc.string cimport memcpy
@@ -86,6 +86,9 @@ cdef inline Status _examine(const Detector* detector, const ShapeModel* model, c
     cdef Similarity frame = Similarity(candidate.size * cosf(roll), candidate.size * sinf(roll),
                                        candidate.x, candidate.y)
     cdef float penalty = _TURN_PENALTY * (candidate.turns > 0 and not _any_as_turned(faces, frame))
+    # Beside other faces, the first of its turn must be more than a faint proposal.
+    if faces.count and candidate.score < penalty / 2:
+        return OK
     cdef int look
     for look in range(2):
         if _is_taken(faces, frame, INFINITY):

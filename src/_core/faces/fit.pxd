@@ -89,7 +89,7 @@ cdef inline Status _locate_and_refine(const ShapeModel* model, const Image* imag
                                       Scratch* scratch) noexcept nogil:
     cdef float[2 * MAX_LOCATED] refined
     cdef Similarity start, frame = head_frame(model, points)
-    cdef float score = 0, verdict = -30, distance = 0, share
+    cdef float score = 0, odds = -30, distance = 0, share
     cdef int i, count = model.point_count, hidden = 0
     for _ in range(_LOOKS):
         start = frame
@@ -103,11 +103,11 @@ cdef inline Status _locate_and_refine(const ShapeModel* model, const Image* imag
         return OUT_OF_MEMORY
     memcpy(refined, points, 2 * count * sizeof(float))
     for _ in range(2 if score > -2 else 0):
-        if search(model, image, view, stage, refined, &verdict, scratch) != OK:
+        if search(model, image, view, stage, refined, &odds, scratch) != OK:
             return OUT_OF_MEMORY
         distance = _distance(points, refined, count) / scale_of(frame)
         # A search that had far to go, or is unsure, may have stopped short.
-        if verdict < 0 or (verdict > 4 and distance < <float>0.03):
+        if odds < 0 or (odds > 4 and distance < <float>0.03):
             break
     for i in range(count):
         if -0.5 < refined[2 * i] < image.width and -0.5 < refined[2 * i + 1] < image.height:
@@ -115,14 +115,14 @@ cdef inline Status _locate_and_refine(const ShapeModel* model, const Image* imag
         else:
             hide(&fit.hidden, i)
     # The shape model has not learnt to doubt a mask or a profile.
-    verdict -= <float>0.3 * max(hidden - 6, 0)
+    odds -= <float>0.3 * max(hidden - 6, 0)
     # Without a step, which would show in video.
-    share = <float>0.9 * confidence_of(verdict + 3) * clamp(3 - 25 * distance, 0, 1)
+    share = <float>0.9 * confidence_of(odds + 3) * clamp(3 - 25 * distance, 0, 1)
     for i in range(2 * count):
         points[i] += share * (refined[i] - points[i])
-    fit.evidence = score + <float>0.5 * max(verdict, <float>0)
+    fit.evidence = score + <float>0.5 * max(odds, <float>0)
     # Only a face that both see clearly gets above 0.8: enough to learn who it is.
-    fit.confidence = confidence_of(max(min(score, <float>1.4), min(verdict, 2 * score)))
+    fit.confidence = confidence_of(max(min(score, <float>1.4), min(odds, 2 * score)))
     return OK
 
 

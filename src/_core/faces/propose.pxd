@@ -8,6 +8,7 @@ from _core.base.plane cimport Box
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.base.vector cimport LANES
 from _core.faces.pyramid cimport Pyramid, Similarity, sample_crop
 from _core.networks.network cimport Maps, Network
 from _core.networks.run cimport run_network
@@ -16,7 +17,8 @@ cdef enum:
     PROPOSER_STRIDE = 4
     # A face of this many samples, give or take a quarter of an octave, belongs to a scale.
     PROPOSER_FACE = 15
-    _BAND_CELLS = 2500
+    _BAND_CELLS = 5000
+    _SAMPLED_ROWS = 16
 
 cdef struct Candidate:
     # `turns` are quarter turns, clockwise.
@@ -87,20 +89,23 @@ cdef inline Status _scan(const Network* network, const Pyramid* pyramid, Box reg
     cdef float top = region.y + (region.height - (rows - 1) * cell) / 2
     # Bands of rows keep the layers in the cache, and memory small on a large image.
     cdef int band = max(24, _BAND_CELLS // columns), row = 0, mark = scratch.used
-    cdef int width = (columns - 1) * PROPOSER_STRIDE + window, height, y
-    cdef float* line
+    cdef int width = (columns - 1) * PROPOSER_STRIDE + window, height, part, y, count
+    cdef float* tones
     cdef uint8_t* pixels
     cdef Maps cells
     while row < rows:
         height = (min(band, rows - row) - 1) * PROPOSER_STRIDE + window
-        line, pixels = take_floats(scratch, width), <uint8_t*>take(scratch, width * height)
+        tones = take_floats(scratch, _SAMPLED_ROWS * width + LANES)
+        pixels = <uint8_t*>take(scratch, width * height)
         if scratch.failed:
             return OUT_OF_MEMORY
-        for y in range(height):
+        for part in range((height - 1) // _SAMPLED_ROWS + 1):
+            y = part * _SAMPLED_ROWS
+            count = min(height - y, <int>_SAMPLED_ROWS)
             sample_crop(pyramid,
                         Similarity(step, 0, left - margin, top + row * cell - margin + y * step),
-                        width, 1, line)
-            proposer_input(line, width, pixels + y * width)
+                        width, count, tones)
+            proposer_input(tones, width * count, pixels + y * width)
         if run_network(network, pixels, height, width, &cells, scratch) != OK:
             return OUT_OF_MEMORY
         for turns in range(cells.channels - 3):
@@ -117,8 +122,13 @@ cdef inline void _collect_peaks(Maps cells, int turns, float left, float top, fl
     cdef Py_ssize_t x, y, down = cells.width, area = down * cells.height
     cdef const float* scores = cells.data + (3 + turns) * area if turns else cells.data
     cdef const float* at
+    cdef int positive
     for y in range(cells.height):
-        for x in range(cells.width):
+        # Most rows have no peak, which this vectorised loop tells quickly.
+        positive = 0
+        for x in range(down):
+            positive |= scores[y * down + x] > <float>0
+        for x in range(down if positive else 0):
             at = scores + y * down + x
             if (not at[0] > 0
                     or (x > 0 and (at - 1)[0] > at[0]) or (y > 0 and at[-down] > at[0])

@@ -1,13 +1,15 @@
 """A grey plane at every octave, and turned and scaled crops of it."""
 
 from libc.math cimport sqrtf
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, uint8_t
 
 from _core.base.image cimport Image
-from _core.base.plane cimport Box, Plane, halve, new_plane, plane_x, plane_y, reduce_region
+from _core.base.plane cimport Box, Plane, halve, new_plane, plane_x, plane_y
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.reduce cimport reduce_region
+from _core.kernels.shuffle cimport LANES, fvec, gather_float_pairs, load, store
 
 cdef enum:
     MAX_OCTAVES = 14
@@ -55,40 +57,80 @@ cdef inline bint _too_fine(const Plane* plane, float step) noexcept nogil:
 
 cdef inline void sample_crop(const Pyramid* pyramid, Similarity grid, int width, int height,
                              float* out) noexcept nogil:
-    """Bilinear samples at `grid`(column, row), repeating the plane's edge beyond it."""
+    """Bilinear samples at `grid`(column, row), repeating the plane's edge beyond it.
+
+    `out` has room for a vector more, unless `width` is whole vectors.
+    """
     cdef const Plane* plane = pyramid.octaves
     while plane < pyramid.octaves + pyramid.count - 1 and _too_fine(plane, scale_of(grid)):
         plane += 1
     cdef Similarity local = Similarity(grid.a / plane.factor, grid.b / plane.factor,
                                        plane_x(plane, grid.x), plane_y(plane, grid.y))
-    cdef int row, column
-    for row in range(height):
-        column = 0
-        while column < width:
-            _sample_run(plane, zoomed(local, 1, column, row), min(<int>_RUN, width - column),
-                        out + <Py_ssize_t>row * width + column)
-            column += _RUN
+    # From the right, so that what spills past a row's end is overwritten.
+    cdef int row, count, column = (width - 1) // _RUN * _RUN
+    while column >= 0:
+        count = min(<int>_RUN, width - column)
+        if local.b == 0 and 0 < local.a < 2:
+            _sample_upright(plane, zoomed(local, 1, column, 0), count, height, out + column, width)
+        else:
+            for row in range(height):
+                _sample_run(plane, zoomed(local, 1, column, row), count,
+                            out + <Py_ssize_t>row * width + column)
+        column -= _RUN
 
 
 cdef inline void _sample_run(const Plane* plane, Similarity line, int count,
                              float* out) noexcept nogil:
-    # Three passes, so that all but the loads vectorise.
-    cdef int[_RUN] index
+    cdef int32_t[_RUN] offsets
     cdef float[_RUN] across, down
-    cdef float[2 * _RUN] upper, lower
-    cdef const float* data = plane.data
-    cdef float x, y, top, bottom, right = plane.width - 1, last = plane.height - 1
-    cdef int i, width = plane.width, padded = (count + 7) & ~7
-    for i in range(padded):
+    cdef fvec top
+    cdef Py_ssize_t n, i
+    _place_samples(plane, line, count, offsets, across, down)
+    for n in range((count + LANES - 1) // LANES):
+        i = n * LANES
+        top = _between_pairs(plane.data, offsets + i, across + i)
+        store(out + i, top + load(down + i) * (
+            _between_pairs(plane.data + plane.width, offsets + i, across + i) - top))
+
+
+cdef inline void _sample_upright(const Plane* plane, Similarity grid, int count, int height,
+                                 float* out, Py_ssize_t stride) noexcept nogil:
+    """All rows share their columns, so two rows of the plane are blended before they are read."""
+    cdef int32_t[_RUN] offsets
+    cdef float[_RUN] across, down
+    cdef float[2 * _RUN + 2 * LANES] blend
+    cdef Py_ssize_t n, i, row, vectors = (count + LANES - 1) // LANES
+    _place_samples(plane, Similarity(grid.a, 0, grid.x, 0), count, offsets, across, down)
+    cdef int first = offsets[0] // 4, length = offsets[vectors * LANES - 1] // 4 + 2 - first
+    for i in range(vectors * LANES):
+        offsets[i] -= 4 * first
+    cdef const float* upper
+    cdef float y, share
+    for row in range(height):
+        y = clamp(grid.y + grid.a * row, 0, plane.height - 1)
+        upper, share = plane.data + <Py_ssize_t>y * plane.width + first, y - <int>y
+        for i in range(length):
+            blend[i] = upper[i] + share * (upper[plane.width + i] - upper[i])
+        for n in range(vectors):
+            i = n * LANES
+            store(out + row * stride + i, _between_pairs(blend, offsets + i, across + i))
+
+
+cdef inline void _place_samples(const Plane* plane, Similarity line, int count, int32_t* offsets,
+                                float* across, float* down) noexcept nogil:
+    """For whole vectors: the bytes to each sample's first tap, and how far it lies beyond."""
+    cdef float x, y, right = plane.width - 1, last = plane.height - 1
+    cdef int i, width = plane.width
+    for i in range((count + LANES - 1) & -LANES):
         x = clamp(line.x + line.a * i, 0, right)
         y = clamp(line.y + line.b * i, 0, last)
-        index[i] = <int>y * width + <int>x
+        offsets[i] = 4 * (<int>y * width + <int>x)
         across[i] = x - <int>x
         down[i] = y - <int>y
-    for i in range(count):
-        memcpy(upper + 2 * i, data + index[i], 8)
-        memcpy(lower + 2 * i, data + index[i] + width, 8)
-    for i in range(count):
-        top = upper[2 * i] + across[i] * (upper[2 * i + 1] - upper[2 * i])
-        bottom = lower[2 * i] + across[i] * (lower[2 * i + 1] - lower[2 * i])
-        out[i] = top + down[i] * (bottom - top)
+
+
+cdef inline fvec _between_pairs(const float* values, const int32_t* offsets,
+                                const float* shares) noexcept nogil:
+    cdef fvec[2] pair
+    gather_float_pairs(<const uint8_t*>values, offsets, pair, pair + 1)
+    return pair[0] + load(shares) * (pair[1] - pair[0])

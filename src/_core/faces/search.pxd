@@ -3,7 +3,7 @@
 Each stage aligns the image to the current shape and describes it around some of the points, the
 anchors. A small expert per anchor reads its patch; a shared layer pools the experts and moves the
 shape along the modes of the point distribution model. Stages run from coarse to fine. One more
-stage of the same kind, the judge, moves nothing and says whether the result is a face well fitted.
+stage of the same kind, the scorer, moves nothing and says whether the result is a face well fitted.
 """
 
 from libc.math cimport expf, fabsf, hypotf
@@ -15,7 +15,7 @@ from _core.base.plane cimport Box, bounding_box
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.base.vector cimport add_dense32, add_scaled, dot
+from _core.base.vector cimport LANES, add_dense32, add_scaled, dot
 from _core.faces.descriptor cimport (
     DESCRIPTOR_SIZE, MAX_CROP_SIDE, PATCH_RADIUS, Orientations, describe, sum_orientations,
 )
@@ -31,7 +31,7 @@ cdef struct Stage:
     int face_size, anchor_count, mode_count
 
 cdef struct ShapeModel:
-    # The arrays of `model.shape.ShapeModel`. `stage_count` leaves out the judge, which is last.
+    # The arrays of `model.shape.ShapeModel`. `stage_count` leaves out the scorer, which is last.
     int point_count, mode_count, stage_count
     # The mean shape's centroid, and how far from the face's centre a shape is likely to reach.
     float centre_x, centre_y, radius
@@ -146,7 +146,7 @@ cdef inline Status describe_shape(const ShapeModel* model, Stage stage, const Py
     table.width = min(<int>box.width + 2 * PATCH_RADIUS + 3, MAX_CROP_SIDE)
     table.height = min(<int>box.height + 2 * PATCH_RADIUS + 3, MAX_CROP_SIDE)
     table.sums = take_floats(scratch, 8 * (table.width + 1) * (table.height + 1))
-    cdef float* crop = take_floats(scratch, (table.width + 2) * (table.height + 2))
+    cdef float* crop = take_floats(scratch, (table.width + 2) * (table.height + 2) + LANES)
     if scratch.failed:
         return OUT_OF_MEMORY
     cdef float left = box.x - PATCH_RADIUS, top = box.y - PATCH_RADIUS
@@ -166,7 +166,7 @@ cdef inline void _pool_experts(const ShapeModel* model, int stage, const uint8_t
     cdef Py_ssize_t expert = 0, i, k
     cdef int32_t[EXPERT_UNITS] sums
     cdef int32_t[POOLED_UNITS] totals
-    cdef uint8_t[MAX_ANCHORS * EXPERT_UNITS] opinions
+    cdef uint8_t[MAX_ANCHORS * EXPERT_UNITS] features
     for i in range(stage):
         expert += model.stages[i].anchor_count
     cdef const float* scales = model.expert_scales + expert * EXPERT_UNITS
@@ -177,7 +177,7 @@ cdef inline void _pool_experts(const ShapeModel* model, int stage, const uint8_t
                     model.expert_weights + (expert + i) * DESCRIPTOR_SIZE * EXPERT_UNITS,
                     DESCRIPTOR_SIZE, sums)
         for k in range(EXPERT_UNITS):
-            opinions[i * EXPERT_UNITS + k] = <uint8_t><int>clamp(
+            features[i * EXPERT_UNITS + k] = <uint8_t><int>clamp(
                 sums[k] * scales[k] + biases[k] + <float>0.5, 0, 127)
         scales += EXPERT_UNITS
         biases += EXPERT_UNITS
@@ -185,7 +185,7 @@ cdef inline void _pool_experts(const ShapeModel* model, int stage, const uint8_t
     cdef const int8_t* weights = model.pooling_weights + expert * EXPERT_UNITS * POOLED_UNITS
     for i in range(model.stages[stage].anchor_count):
         for k in range(POOLED_UNITS // 32):
-            add_dense32(opinions + i * EXPERT_UNITS, weights, EXPERT_UNITS, totals + 32 * k)
+            add_dense32(features + i * EXPERT_UNITS, weights, EXPERT_UNITS, totals + 32 * k)
             weights += 32 * EXPERT_UNITS
     scales = model.pooling_scales + stage * POOLED_UNITS
     biases = model.pooling_biases + stage * POOLED_UNITS
@@ -204,8 +204,8 @@ cdef inline float _output(const ShapeModel* model, int stage, int mode,
 
 
 cdef inline Status run_stage(const ShapeModel* model, int stage, const Pyramid* pyramid,
-                             float* points, float* verdict, Scratch* scratch) noexcept nogil:
-    """Moves `points`, or for the judge sets `verdict` to the log-odds of a sound fit."""
+                             float* points, float* odds, Scratch* scratch) noexcept nogil:
+    """Moves `points`, or for the scorer sets `odds` to the log-odds of a good fit."""
     cdef int i, k, length = 2 * model.point_count, mark = scratch.used
     cdef float* shape = take_floats(scratch, 2 * length)
     cdef uint8_t* descriptors = <uint8_t*>take(scratch, MAX_ANCHORS * DESCRIPTOR_SIZE)
@@ -217,7 +217,7 @@ cdef inline Status run_stage(const ShapeModel* model, int stage, const Pyramid* 
     cdef float[POOLED_UNITS] pooled
     _pool_experts(model, stage, descriptors, pooled)
     if stage == model.stage_count:
-        verdict[0] = _output(model, stage, 0, pooled)
+        odds[0] = _output(model, stage, 0, pooled)
         return OK
 
     cdef float* moved = shape + length
@@ -236,13 +236,13 @@ cdef inline Status run_stage(const ShapeModel* model, int stage, const Pyramid* 
 
 
 cdef inline Status search(const ShapeModel* model, const Image* image, Surroundings* view,
-                          int first_stage, float* points, float* verdict,
+                          int first_stage, float* points, float* odds,
                           Scratch* scratch) noexcept nogil:
-    """Refine `points` from `first_stage` on. `verdict` is the judge's log-odds."""
+    """Refine `points` from `first_stage` on. `odds` is the last stage's log-odds."""
     cdef int stage
     for stage in range(first_stage, model.stage_count + 1):
         if (keep_in_view(model, image, face_frame(model, points), stage, view, scratch) != OK
-                or run_stage(model, stage, &view.pyramid, points, verdict, scratch) != OK):
+                or run_stage(model, stage, &view.pyramid, points, odds, scratch) != OK):
             return OUT_OF_MEMORY
     return OK
 
@@ -255,5 +255,5 @@ cdef inline bint _strayed(Similarity start, Similarity frame, float radius,
     return growth < <float>0.7 or shift + radius * growth > reach
 
 
-cdef inline float confidence_of(float verdict) noexcept nogil:
-    return 1 / (1 + expf(-clamp(verdict, -30, 30)))
+cdef inline float confidence_of(float odds) noexcept nogil:
+    return 1 / (1 + expf(-clamp(odds, -30, 30)))

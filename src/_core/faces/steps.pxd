@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t
 
 from _core.base.image cimport Image
-from _core.base.plane cimport Box, Plane, reduce_region
+from _core.base.plane cimport Box, Plane
 from _core.base.scratch cimport Scratch
 from _core.base.status cimport Status
 from _core.faces.fit cimport Fit, fit_in_box, fit_near
@@ -13,6 +13,7 @@ from _core.faces.propose cimport Candidates
 from _core.faces.pyramid cimport Similarity
 from _core.faces.search cimport ShapeModel, head_frame
 from _core.faces.training cimport cut_windows, propose_everywhere, stage_input, verify_places
+from _core.kernels.reduce cimport reduce_region
 from _core.networks.network cimport Network
 
 cdef struct FaceSteps:

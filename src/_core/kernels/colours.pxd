@@ -7,11 +7,12 @@ from libc.stdint cimport uint8_t, uint16_t
 
 from _core.base.image cimport (
     UINT8, UINT16, Coefficients, Image, black_level, chroma_plane, chroma_span, chroma_zero,
-    coefficients_of, luma_span, pixel_t, white_level,
+    coefficients_of, is_packed, luma_span, pixel_t, white_level,
 )
 from _core.base.scalar cimport clamp
 from _core.base.transfer cimport tone_map
-from _core.kernels.runs cimport channel_of, read_run, write_run
+from _core.kernels.runs cimport channel_of, pixel_address, read_run, write_run
+from _core.kernels.shuffle cimport fvec, ivec, load_byte_triples, load_ints, splat_int, to_floats
 
 cdef enum:
     # Pixels that go through a buffer at once.
@@ -22,10 +23,34 @@ cdef inline int colour_count(const Image* image) noexcept nogil:
     return 3 if image.u or image.channels >= 3 else 1
 
 
+cdef inline bint is_packed_bytes(const Image* image) noexcept nogil:
+    return image.type == UINT8 and image.channels >= 3 and is_packed(image)
+
+
+cdef inline void load_byte_colours(const uint8_t* data, Py_ssize_t size, bint backwards,
+                                   fvec* samples) noexcept nogil:
+    """LANES pixels of `size` bytes, 3 or 4."""
+    if size == 3:
+        load_byte_triples(data, backwards, samples)
+        return
+    cdef ivec words = load_ints(data)
+    cdef int c
+    for c in range(3):
+        samples[c] = to_floats(words >> splat_int(8 * (2 - c if backwards else c)) & splat_int(255))
+
+
 cdef inline void read_colours(const Image* image, Py_ssize_t y, float* colours) noexcept nogil:
     """Row y. YUV can give values outside 0..1."""
     cdef Py_ssize_t width = image.width, x = 0, count, c, i
     cdef Image plane
+    if image.channels == 3 and is_packed(image):
+        if image.type == UINT8:
+            _read_triples(image, <const uint8_t*>pixel_address(image, 0, y), colours)
+        elif image.type == UINT16:
+            _read_triples(image, <const uint16_t*>pixel_address(image, 0, y), colours)
+        else:
+            _read_triples(image, <const float*>pixel_address(image, 0, y), colours)
+        return
     if not image.u:
         for c in range(colour_count(image)):
             plane = _colour_plane(image, c)
@@ -81,9 +106,7 @@ cdef inline void add_colours(const Image* image, Py_ssize_t y, const float* uppe
     cdef Image plane
     if not image.u:
         for k in range(rows):
-            for c in range(colour_count(image)):
-                plane = _colour_plane(image, c)
-                _add(&plane, 0, y + k, width, (lower if k else upper) + c * width, luma_span(image))
+            _add_row(image, y + k, lower if k else upper)
         return
     cdef Coefficients m = coefficients_of(image)
     cdef float[2][COLOUR_CHUNK] mixed
@@ -103,6 +126,53 @@ cdef inline void add_colours(const Image* image, Py_ssize_t y, const float* uppe
                      chroma_means(image, mixed[k], mixed[1 if image.chroma_y_shift else k], count),
                      mixed[k], chroma_span(image))
         x += count
+
+
+cdef inline void _add_row(const Image* image, Py_ssize_t y, const float* changes) noexcept nogil:
+    cdef Image plane
+    cdef Py_ssize_t c
+    if image.channels != 3 or not is_packed(image):
+        for c in range(colour_count(image)):
+            plane = _colour_plane(image, c)
+            _add(&plane, 0, y, image.width, changes + c * image.width, luma_span(image))
+    elif image.type == UINT8:
+        _add_triples(image, changes, pixel_address(image, 0, y))
+    elif image.type == UINT16:
+        _add_triples(image, changes, <uint16_t*>pixel_address(image, 0, y))
+    else:
+        _add_triples(image, changes, <float*>pixel_address(image, 0, y))
+
+
+cdef inline void _read_triples(const Image* image, const pixel_t* row,
+                               float* colours) noexcept nogil:
+    """With all three channels in one loop, which then vectorises."""
+    cdef Py_ssize_t width = image.width, x
+    cdef float* first = colours + 2 * width * image.bgr
+    cdef float* third = colours + 2 * width * (not image.bgr)
+    cdef float scale = 1 / luma_span(image)
+    for x in range(width):
+        first[x], colours[width + x], third[x] = (
+            row[3 * x] * scale, row[3 * x + 1] * scale, row[3 * x + 2] * scale)
+
+
+cdef inline void _add_triples(const Image* image, const float* changes,
+                              pixel_t* row) noexcept nogil:
+    cdef Py_ssize_t width = image.width, x
+    cdef const float* first = changes + 2 * width * image.bgr
+    cdef const float* third = changes + 2 * width * (not image.bgr)
+    cdef float span = luma_span(image), top = white_level(image)
+    for x in range(width):
+        row[3 * x], row[3 * x + 1], row[3 * x + 2] = (
+            _changed(row[3 * x], first[x], span, top),
+            _changed(row[3 * x + 1], changes[width + x], span, top),
+            _changed(row[3 * x + 2], third[x], span, top))
+
+
+cdef inline pixel_t _changed(pixel_t sample, float change, float span, float top) noexcept nogil:
+    if pixel_t is float:
+        return sample + change
+    else:
+        return <pixel_t><int>clamp(sample + change * span + <float>0.5, 0, top)
 
 
 cdef inline Py_ssize_t chroma_means(const Image* frame, float* row, const float* other,
@@ -171,15 +241,12 @@ cdef inline void _add_samples(const Image* plane, Py_ssize_t x, Py_ssize_t y, Py
                               const float* changes, float span,
                               const pixel_t* kind) noexcept nogil:
     cdef pixel_t[COLOUR_CHUNK] samples
-    cdef float top = white_level(plane), half = 0.5
+    cdef float top = white_level(plane)
     cdef Py_ssize_t part, i
     while count:
         part = min(count, <Py_ssize_t>COLOUR_CHUNK)
         read_run(plane, x, y, part, &samples[0])
         for i in range(part):
-            if pixel_t is float:
-                samples[i] += changes[i]
-            else:
-                samples[i] = <pixel_t><int>clamp(samples[i] + changes[i] * span + half, 0, top)
+            samples[i] = _changed(samples[i], changes[i], span, top)
         write_run(plane, x, y, part, <const pixel_t*>samples)
         x, changes, count = x + part, changes + part, count - part

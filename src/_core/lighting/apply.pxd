@@ -6,7 +6,9 @@ from _core.base.image cimport Image, cropped, is_packed
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.base.transfer cimport POWER, is_hdr, raise_row, to_linear, to_narrow_gamut, to_stored
+from _core.base.transfer cimport (
+    POWER, is_hdr, raise_row, srgb_to_view, to_linear, to_narrow_gamut, to_stored, view_to_srgb,
+)
 from _core.kernels.colours cimport add_colours, colour_count, read_colours
 from _core.kernels.ratio cimport brightest_row, multiply_row, multiply_yuv_rows
 from _core.lighting.curves cimport larger, luma, shoulder
@@ -114,7 +116,7 @@ cdef inline void _multiply_colours(const Image* image, Enlarger* enlargers, int 
         if image.transfer.curve == POWER:
             _roll_off(stored, 3 * count, gains)
             for x in range(3 * count):
-                changes[x] = larger(stored[x], 0) * (gains[x] - 1)
+                changes[x] = larger(stored[x], 0) * (gains[x] - <float>1)
         else:
             _change_light(image, stored, count, planes, white,
                           reach.bright_start < reach.bright_stop, gains, changes)
@@ -130,19 +132,29 @@ cdef inline void _change_light(const Image* image, float* stored, Py_ssize_t cou
                                float* changes) noexcept nogil:
     """Under a curve that is no power, no gain on stored values is one on light.
 
-    Three rows of working memory follow `stored`.
+    HDR is scaled as light, and sRGB as its view. Three rows of working memory follow `stored`.
     """
-    cdef Py_ssize_t colours = colour_count(image), c
-    to_linear(image.transfer, stored, colours * count, changes)
+    cdef Py_ssize_t colours = colour_count(image), c, x
+    cdef bint hdr = is_hdr(image.transfer)
+    if hdr:
+        to_linear(image.transfer, stored, colours * count, changes)
+    else:
+        for x in range(colours * count):
+            changes[x] = srgb_to_view(stored[x])
     if brightens:
         _roll_off_light(image, changes, count, planes, white, gains, stored + 3 * count)
-    raise_row(gains, planes * count, image.transfer.gamma, gains)
+    if hdr:
+        raise_row(gains, planes * count, image.transfer.gamma, gains)
     for c in range(colours):
         _multiply(gains + c % planes * count, count, changes + c * count)
-    to_stored(image.transfer, changes, colours * count, changes)
+    if hdr:
+        to_stored(image.transfer, changes, colours * count, changes)
+    else:
+        for x in range(colours * count):
+            changes[x] = view_to_srgb(changes[x])
     for c in range(colours):
-        _subtract(stored + c * count, gains + c % planes * count, count,
-                  1 if is_hdr(image.transfer) else 1e6, changes + c * count)
+        _subtract(stored + c * count, gains + c % planes * count, count, 1 if hdr else 1e6,
+                  changes + c * count)
 
 
 cdef inline void _multiply_ratio(const Image* image, const float* stored, const float* changes,
@@ -151,8 +163,9 @@ cdef inline void _multiply_ratio(const Image* image, const float* stored, const 
     cdef Py_ssize_t step = count if colour_count(image) == 3 else 0, x, c, i
     if planes == 1:
         for x in range(count):
-            ratio[x] *= 1 + luma(changes[x], changes[step + x], changes[2 * step + x]) / larger(
-                luma(stored[x], stored[step + x], stored[2 * step + x]), 1e-6)
+            ratio[x] *= <float>1 + (
+                luma(changes[x], changes[step + x], changes[2 * step + x])
+                / larger(luma(stored[x], stored[step + x], stored[2 * step + x]), 1e-6))
         return
     for c in range(3):
         i = (2 - c if image.bgr else c) * count
@@ -171,9 +184,10 @@ cdef inline void _roll_off_light(const Image* image, const float* light, Py_ssiz
             to_narrow_gamut(peaks, peaks + count, peaks + 2 * count, count)
         for x in range(count):
             peaks[x] = larger(larger(peaks[x], peaks[count + x]), peaks[2 * count + x])
-    raise_row(peaks, count, 1 / image.transfer.gamma, peaks)
+    if is_hdr(image.transfer):
+        raise_row(peaks, count, 1 / image.transfer.gamma, peaks)
     for x in range(count):
-        peaks[x] *= 1 / white
+        peaks[x] *= <float>1 / white
     for c in range(planes):
         _roll_off(peaks, count, gains + c * count)
 

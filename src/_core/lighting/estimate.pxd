@@ -137,7 +137,7 @@ cdef inline void _reweigh(Samples* samples, const float* prior, float* fitted, i
     cdef float level = dot(weight, luminance, count) / total + <float>1e-12
     cdef Py_ssize_t i
     for i in range(count):
-        relative[i] = level / (fabsf(fitted[i]) + level / 2)
+        relative[i] = level / (fabsf(fitted[i]) + level / <float>2)
         fitted[i] = fabsf(luminance[i] - fitted[i]) / (luminance[i] + fabsf(fitted[i]) + level)
     # A fit that is poor all over is no judge of outliers.
     cdef float usual = dot(weight, fitted, count) / total
@@ -145,5 +145,5 @@ cdef inline void _reweigh(Samples* samples, const float* prior, float* fitted, i
     cdef float scale = 1 / (least_outlier + usual * (times_usual + doubt * usual))
     for i in range(count):
         excess = fitted[i] * scale * fitted[i] * scale
-        weight[i] = prior[i] / (1 + excess * excess)
+        weight[i] = prior[i] / (<float>1 + excess * excess)
         relative[i] *= relative[i] * weight[i]

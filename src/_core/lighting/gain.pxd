@@ -196,7 +196,8 @@ cdef inline void _open(const float* to_head, float* to_background, Py_ssize_t co
     cdef float closed = 0.6, opened = 1.2
     cdef Py_ssize_t i
     for i in range(count):
-        to_background[i * stride] *= 1 - nearness * smoothstep(to_head[i * stride], closed, opened)
+        to_background[i * stride] *= (
+            <float>1 - nearness * smoothstep(to_head[i * stride], closed, opened))
 
 
 cdef inline void _smooth(float* values, Py_ssize_t width, Py_ssize_t height,

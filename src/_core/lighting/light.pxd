@@ -121,7 +121,7 @@ cdef inline float harmonic_sum(const float* weights, float x, float y, float z) 
             + x * (root_3 * weights[3] + root_15 * weights[4] * y + root_15 * weights[7] * z
                    + square * x)
             + y * (root_3 * weights[1] + root_15 * weights[5] * z - square * y)
-            + z * (root_3 * weights[2] + 3 * half_root_5 * weights[6] * z))
+            + z * (root_3 * weights[2] + <float>3 * half_root_5 * weights[6] * z))
 
 
 cdef inline float power_of(const Light* light) noexcept nogil:
@@ -149,7 +149,7 @@ cdef inline float tint_stops(float share) noexcept nogil:
     No lamp is so pure that a camera's other channels record nothing of it.
     """
     cdef float crosstalk = 0.02
-    return quick_log2(1 + (share - 1) * (1 - crosstalk))
+    return quick_log2(<float>1 + (share - <float>1) * (<float>1 - crosstalk))
 
 
 cdef inline void black_body(double kelvins, float* colour) noexcept nogil:

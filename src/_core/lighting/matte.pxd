@@ -40,7 +40,7 @@ cdef inline Status matte_head(const Grid* grid, float face_size, const float* sk
     # Where the head was expected but the colour is wrong, a path should not start cheaply.
     cdef float unlike_penalty = 5
     for i in range(size):
-        to_head[i] *= 1 + unlike_penalty * unlike[i]
+        to_head[i] *= <float>1 + unlike_penalty * unlike[i]
 
     _sweep_down_and_up(down, width, grid.height, to_head)
     _sweep_down_and_up(down, width, grid.height, to_background)
@@ -52,7 +52,8 @@ cdef inline Status matte_head(const Grid* grid, float face_size, const float* sk
     cdef float skin_way = 0.4, surely_background = 0.25, surely_head = 0.85
     for i in range(size):
         to_head[i] = to_background[i] / (
-            to_background[i] + to_head[i] * (skin_way + (1 - skin_way) * unlike[i]) + <float>1e-6)
+            to_background[i] + to_head[i] * (skin_way + (<float>1 - skin_way) * unlike[i])
+            + <float>1e-6)
     for i in range(size):
         to_head[i] = smoothstep(to_head[i], surely_background, surely_head)
     scratch.used = mark
@@ -82,7 +83,7 @@ cdef inline void _describe(const Grid* grid, float gamma, float* lightness, floa
     for i in range(grid.width * grid.height):
         lightness[i] = contrast * quick_log2(luma(red[i], green[i], blue[i]) + black)
     for i in range(grid.width * grid.height):
-        scale = hue_weight * gamma / (red[i] + green[i] + blue[i] + 3 * black)
+        scale = hue_weight * gamma / (red[i] + green[i] + blue[i] + <float>3 * black)
         warmth[i], tint[i] = (red[i] - green[i]) * scale, (green[i] - blue[i]) * scale
 
 

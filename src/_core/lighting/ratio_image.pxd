@@ -50,7 +50,7 @@ cdef inline Status log_ratio(const Space* space, const float* rotation, const Li
     for i in range(size):
         value = stops[i] + offset
         over = larger(value - free, 0)
-        value += over * (free / sqrtf(over * over + free * free) - 1)
+        value += over * (free / sqrtf(over * over + free * free) - <float>1)
         stops[i] = strength * reach[i] * (value + exposure)
         expected[i] += skin
     for c in range(3 if tints else 0):

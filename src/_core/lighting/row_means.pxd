@@ -15,7 +15,7 @@ cdef struct Run:
 
 cdef inline Run run_around(float centre, float length, Py_ssize_t size) noexcept nogil:
     """`length` pixels around `centre`, pushed inside the `size` that there are."""
-    cdef float start = clamp(centre + (1 - length) / 2, 0, size - length)
+    cdef float start = clamp(centre + (<float>1 - length) / <float>2, 0, size - length)
     cdef Run run
     run.first = <int>smaller(start, size - 1)
     run.last = <int>clamp(ceilf(start + length) - 1, run.first, size - 1)

@@ -191,7 +191,8 @@ cdef inline void _weigh(const float* red, const float* green, const float* blue,
     cdef Py_ssize_t i
     for i in range(count):
         scale = gamma / (red[i] + green[i] + blue[i] + black)
-        warmth[i], tint[i] = (red[i] - blue[i]) * scale, (2 * green[i] - red[i] - blue[i]) * scale
+        warmth[i] = (red[i] - blue[i]) * scale
+        tint[i] = (<float>2 * green[i] - red[i] - blue[i]) * scale
     for i in range(count):
         weight[i] = seen[i]
     for _ in range(HUE_ROUNDS):
@@ -212,8 +213,8 @@ cdef inline void _weigh(const float* red, const float* green, const float* blue,
     scale = total_of(weight, count) / (dot(weight, luminance, count) + <float>1e-12)
     for i in range(count):
         weight[i] *= _unclipped(peak[i] * per_clipping) * (
-            least_vote + (1 - least_vote) * smoothstep(luminance[i] * scale, deep_shadow,
-                                                       light_shadow))
+            least_vote + (<float>1 - least_vote)
+            * smoothstep(luminance[i] * scale, deep_shadow, light_shadow))
 
 
 cdef inline float _unclipped(float peak) noexcept nogil:

@@ -432,6 +432,6 @@ cdef inline bint _follow_grade(Relighter* own, bint at_once, Pace* pace) noexcep
     for k in range(4):
         if k < 3:
             pace.rise[k] = 0 if at_once else share * (level * wanted[k] - shown[k])
-        shown[k] = (1 - share) * shown[k] + share * level * wanted[k]
+        shown[k] = (<float>1 - share) * shown[k] + share * level * wanted[k]
         graded |= shown[k] != 0
     return graded

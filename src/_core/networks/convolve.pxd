@@ -23,12 +23,16 @@ cdef struct _ThreeBlocks:
 cdef struct _OnePixel:
     char[1] pixels
     char[1] blocks
+cdef struct _OnePixelOfThree:
+    char[1] pixels
+    char[3] blocks
 
 ctypedef fused tile_t:
     _OneBlock
     _TwoBlocks
     _ThreeBlocks
     _OnePixel
+    _OnePixelOfThree
 
 cdef struct _Convolution:
     # The first window's corner, and the bytes from one window to the next.
@@ -37,6 +41,8 @@ cdef struct _Convolution:
     # Where in a window each four bytes lie.
     const Py_ssize_t* offsets
     Py_ssize_t steps
+    # The pixels to compute, counted along the rows.
+    Py_ssize_t start, stop
     const Network* numbers
     Tensor out
     float* maps
@@ -56,26 +62,43 @@ cdef inline void convolve(const Operation* operation, const Network* numbers, Te
     job.across, job.down = operation.stride * source.channels, operation.stride * source.row
     job.offsets, job.steps = offsets, runs * length
     job.numbers, job.out, job.maps = numbers, out, maps
-    cdef Py_ssize_t first = 0, left
+    cdef Py_ssize_t area = out.height * out.width, first = 0
+    cdef Py_ssize_t blocks = whole_blocks(out.channels) // CHANNEL_BLOCK // operation.groups
+    # One pixel left over would cost a whole tile.
+    cdef bint lone = area % TILE_PIXELS == 1
     for _ in range(operation.groups):
-        left = whole_blocks(out.channels) // CHANNEL_BLOCK // operation.groups
-        while left:
-            if out.height * out.width == 1:
-                run = _convolve_blocks(<_OnePixel*>NULL, &job, first)
-            elif TILE_BLOCKS >= 3 and left >= 3 and left != 4:
-                run = _convolve_blocks(<_ThreeBlocks*>NULL, &job, first)
-            elif TILE_BLOCKS >= 2 and left >= 2:
-                run = _convolve_blocks(<_TwoBlocks*>NULL, &job, first)
-            else:
-                run = _convolve_blocks(<_OneBlock*>NULL, &job, first)
-            first += run * CHANNEL_BLOCK
-            left -= run
+        if area > lone:
+            job.start, job.stop = 0, area - lone
+            _convolve_tiles(&job, first, blocks)
+        if lone:
+            job.start, job.stop = area - 1, area
+            _convolve_tiles(&job, first, blocks)
+        first += blocks * CHANNEL_BLOCK
         job.corner += source.channels // operation.groups
+
+
+cdef inline void _convolve_tiles(const _Convolution* job, Py_ssize_t first,
+                                 Py_ssize_t left) noexcept nogil:
+    cdef bint lone = job.stop - job.start == 1
+    cdef Py_ssize_t run
+    while left:
+        if lone and TILE_BLOCKS >= 3 and left >= 3:
+            run = _convolve_blocks(<_OnePixelOfThree*>NULL, job, first)
+        elif lone:
+            run = _convolve_blocks(<_OnePixel*>NULL, job, first)
+        elif TILE_BLOCKS >= 3 and left >= 3 and left != 4:
+            run = _convolve_blocks(<_ThreeBlocks*>NULL, job, first)
+        elif TILE_BLOCKS >= 2 and left >= 2:
+            run = _convolve_blocks(<_TwoBlocks*>NULL, job, first)
+        else:
+            run = _convolve_blocks(<_OneBlock*>NULL, job, first)
+        first += run * CHANNEL_BLOCK
+        left -= run
 
 
 cdef inline Py_ssize_t _convolve_blocks(tile_t* tile, const _Convolution* shared,
                                         Py_ssize_t first) noexcept nogil:
-    """The tile's blocks from channel `first`, at every pixel. Returns how many they are."""
+    """The tile's blocks from channel `first`, at the job's pixels. Returns how many they are."""
     # A copy, which the stores of bytes cannot alias.
     cdef _Convolution job = shared[0]
     cdef Py_ssize_t pixels = sizeof(tile.pixels), blocks = sizeof(tile.blocks)
@@ -87,18 +110,21 @@ cdef inline Py_ssize_t _convolve_blocks(tile_t* tile, const _Convolution* shared
     cdef (const uint8_t*)[TILE_PIXELS] windows
     cdef Py_ssize_t[TILE_PIXELS] places
     cdef float[3][TILE_PIXELS * CHANNEL_BLOCK] values
-    cdef Py_ssize_t p, b, i, offset, done = 0, x = 0, y = 0
+    cdef Py_ssize_t p, b, i, offset, done = job.start
+    cdef Py_ssize_t x = done % job.out.width, y = done // job.out.width
+    cdef const uint8_t* window = job.corner + y * job.down + x * job.across
+    cdef Py_ssize_t place = y * job.out.row + x * job.out.channels + first
     for b in range(blocks):
         biases[b] = _starting_sums(job.numbers.integers + first + b * CHANNEL_BLOCK,
                                    weights + b * size, job.steps)
-    while done < area:
+    while done < job.stop:
         for p in range(pixels):
-            windows[p] = job.corner + y * job.down + x * job.across
-            places[p] = y * job.out.row + x * job.out.channels + first
-            x += 1
+            windows[p], places[p] = window, place
+            window, place, x = window + job.across, place + job.out.channels, x + 1
             # The last tile repeats pixels of the last row.
             if x == job.out.width:
                 x, y = 0, min(y + 1, job.out.height - 1)
+                window, place = job.corner + y * job.down, y * job.out.row + first
             for b in range(blocks):
                 sums[p][b] = biases[b]
         for i in range(job.steps):

@@ -10,6 +10,7 @@ from libc.string cimport memcpy
 from _core.base.image cimport Image
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.colours cimport is_packed_bytes, load_byte_colours
 from _core.kernels.runs cimport pixel_address
 from _core.kernels.shuffle cimport (
     LANES, at_least, at_most, fvec, lane_bits, less, load, prefetch, splat, store,
@@ -21,8 +22,7 @@ from _core.portraits.enlarge cimport (
     row_of, start_strip,
 )
 from _core.portraits.pixels cimport (
-    RUN, Pixels, Target, is_packed_bytes, is_view, load_byte_colours, multiply_pixels, read_pixels,
-    scale_byte_colours, to_stored_gains,
+    RUN, Pixels, Target, is_view, multiply_pixels, read_pixels, scale_byte_colours, to_stored_gains,
 )
 from _core.portraits.portrait cimport Portrait
 
@@ -182,8 +182,8 @@ cdef inline void _cell_needs(const Portrait* portrait, float raised, float* plan
             i, lift = y * CELLS + x, larger(raised * gains[AREA + y * CELLS + x], 1)
             # On the smooth skin of a face, grain shows in lighter shadows too.
             level = planes[i] / raised + <float>0.25 * smoothstep(across[x] ** 2 + down, 0.5, 1)
-            grain[x] = ((1 - 1 / lift) * smoothstep(lift, 1.2, 1.6) * smoothstep(level, 0.55, 0.3)
-                        * smoothstep(matte[i], -sure, 0))
+            grain[x] = ((<float>1 - <float>1 / lift) * smoothstep(lift, 1.2, 1.6)
+                        * smoothstep(level, 0.55, 0.3) * smoothstep(matte[i], -sure, 0))
         memcpy(planes + AREA + y * CELLS, grain, sizeof(grain))
     for i in range(AREA):
         needs[i] = (HAS_MATTE * (matte[i] < sure) + HAS_EDGE * (edge[i] > 0)

@@ -36,7 +36,7 @@ cdef inline Status assess_person(const Network* network, const Image* image, con
     report.color[0] = report.color[1] = report.color[2] = 1
     if not place_crop(&view, landmarks, &portrait.crop):
         return OK
-    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, scratch)
+    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, NULL, scratch)
     if status == OK:
         status = measure_pixels(&view, &portrait, landmarks, report, scratch)
     if status != OK:

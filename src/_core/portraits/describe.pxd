@@ -46,7 +46,7 @@ cdef inline Status describe_person(const Network* network, const Image* image,
     cdef Portrait portrait
     if not place_crop(&view, landmarks, &portrait.crop):
         return OK
-    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, scratch)
+    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, NULL, scratch)
     if status != OK:
         return status
     cdef Enlargement enlargement

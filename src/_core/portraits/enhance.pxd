@@ -22,7 +22,9 @@ from _core.portraits.cast cimport (
 )
 from _core.portraits.crop cimport AREA, POINTS, place_crop
 from _core.portraits.fill cimport overexposure, paleness, to_fill
-from _core.portraits.pixels cimport RUN, Pixels, Target, add_changes, read_pixels, to_stored_gains
+from _core.portraits.pixels cimport (
+    RUN, Pixels, Target, add_changes, is_view, read_pixels, to_stored_gains,
+)
 from _core.portraits.portrait cimport Portrait, analyze_portrait, to_photo_gamma
 from _core.portraits.relight cimport LAMP_RISE, change_light, level_offset, stops_to_gains
 from _core.portraits.skin cimport Evening, even_skin
@@ -79,7 +81,8 @@ cdef inline Status enhance_photo(const Network* network, const Image* image, con
     memset(&verdict, 0, sizeof(verdict))
     for face in range(min(count, <int>VOTERS)):
         if place_crop(&view, faces + 2 * POINTS * face, &portrait.crop):
-            status = analyze_portrait(network, &view, faces + 2 * POINTS * face, &portrait, scratch)
+            status = analyze_portrait(network, &view, faces + 2 * POINTS * face, &portrait, NULL,
+                                      scratch)
             if status != OK:
                 return status
             add_verdict(&verdict, verdict_of(&view, &portrait, portrait.stops))
@@ -93,7 +96,8 @@ cdef inline Status enhance_photo(const Network* network, const Image* image, con
     for face in range(count):
         if not place_crop(&view, faces + 2 * POINTS * face, &portrait.crop):
             continue
-        status = analyze_portrait(network, &view, faces + 2 * POINTS * face, &portrait, scratch)
+        status = analyze_portrait(network, &view, faces + 2 * POINTS * face, &portrait, NULL,
+                                  scratch)
         if status != OK:
             return status
         for c in range(3):
@@ -240,20 +244,23 @@ cdef inline void apply_grade(const Image* image, const Grade* grade, float stren
     if not (strength and (grade.stops[0] or grade.stops[1] or grade.stops[2] or grade.blue)):
         return
     cdef float[3] gain
-    cdef Py_ssize_t x, y = 0, k, rows, step = 1 << image.chroma_y_shift
+    cdef Py_ssize_t x, y = 0, k, rows, count, step = 1 << image.chroma_y_shift
     for k in range(3):
         gain[k] = 2 ** (strength * grade.stops[k])
     cdef Pixels[2] pixels
     while y < image.height:
         rows, x = min(step, image.height - y), 0
         while x < image.width:
+            count = min(image.width - x, <Py_ssize_t>RUN)
+            if is_view(image) and count > LANES:
+                # Whole vectors take a faster way, so the last few pixels are a run of their own.
+                count &= -LANES
             for k in range(rows):
-                read_pixels(image, x, y + k, min(image.width - x, <Py_ssize_t>RUN), 1e-4,
-                            white, pixels + k)
-                _grade_run(pixels[k].view, gain, strength * grade.blue, pixels[k].gains)
+                read_pixels(image, x, y + k, count, 1e-4, white, pixels + k)
+                _grade_run(pixels[k].view, count, gain, strength * grade.blue, pixels[k].gains)
                 to_stored_gains(image, pixels + k)
             add_changes(image, x, y, pixels, rows)
-            x += RUN
+            x += count
         y += step
 
 
@@ -268,7 +275,7 @@ cdef inline void grade_portrait(Portrait* portrait, const Grade* grade) noexcept
     for run in range(AREA // RUN):
         for c in range(3):
             memcpy(colours + c * RUN, portrait.colours + c * AREA + run * RUN, RUN * sizeof(float))
-        _grade_run(colours, gain, grade.blue, gains)
+        _grade_run(colours, RUN, gain, grade.blue, gains)
         for c in range(3):
             for i in range(RUN):
                 portrait.colours[c * AREA + run * RUN + i] *= gains[c * RUN + i]
@@ -276,7 +283,7 @@ cdef inline void grade_portrait(Portrait* portrait, const Grade* grade) noexcept
         portrait.tone[c] = dot(portrait.face, portrait.colours + c * AREA, AREA)
 
 
-cdef inline void _grade_run(const float* view, const float* gain, float more_blue,
+cdef inline void _grade_run(const float* view, Py_ssize_t count, const float* gain, float more_blue,
                             float* gains) noexcept nogil:
     cdef float mean_gain = luma(gain[0], gain[1], gain[2])
     cdef fvec plain = splat(mean_gain), lift = splat(TOE * larger(mean_gain - 1, 0))
@@ -286,7 +293,7 @@ cdef inline void _grade_run(const float* view, const float* gain, float more_blu
     cdef Py_ssize_t n, c
     for c in range(3):
         own[c] = splat(gain[c])
-    for n in range(RUN // LANES):
+    for n in range((count + LANES - 1) // LANES):
         for c in range(3):
             colour[c] = load(view + c * RUN + n * LANES)
         level = splat(0.299) * colour[0] + splat(0.587) * colour[1] + splat(0.114) * colour[2]

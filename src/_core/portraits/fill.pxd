@@ -60,10 +60,10 @@ cdef inline float to_fill(const Portrait* portrait, float uneven, float* work) n
             i = y * CELLS + x
             wanted = own[i] + smoothing * (smooth[i] - own[i]) - lit
             # Any change flattens a highlight, which the camera has already bent.
-            kept = (1 - hard) * smoothstep(larger(colours[i], colours[AREA + i]), 1, 0.72)
+            kept = (<float>1 - hard) * smoothstep(larger(colours[i], colours[AREA + i]), 1, 0.72)
             black = smoothstep(levels[i], 0.2, 0.05) * smoothstep(portrait.skin[i], 0.6, 0.1)
             lifts[x] = need * (_lift(wanted, quick_log2(top / levels[i]), hard)
-                               * (1 - BLACK_KEPT * black)
+                               * (<float>1 - BLACK_KEPT * black)
                                + kept * SHADE_SHARE * smaller(wanted, 0))
             tints[x] = need * kept * TINT_SHARE
         for c in range(3):
@@ -71,7 +71,7 @@ cdef inline float to_fill(const Portrait* portrait, float uneven, float* work) n
             for x in range(CELLS):
                 stops[i + x] = lifts[x] + tints[x] * (stops[i + x] - own[y * CELLS + x])
     for i in range(AREA):
-        portrait.edge[i] *= need * (1 - smoothing)
+        portrait.edge[i] *= need * (<float>1 - smoothing)
     for i in range(AREA):
         own[i] = quick_exp2(2 * stops[AREA + i])
     _deepen(portrait)
@@ -85,7 +85,7 @@ cdef inline float _lift(float wanted, float below, float hard) noexcept nogil:
     """
     wanted, below = FILL_SHARE * larger(wanted, 0), larger(below, 0)
     cdef float most = (hard * CURVE_SHARE * below * below / (below + CURVE_KNEE)
-                       + (1 - hard) * (below + <float>0.1) + <float>1e-4)
+                       + (<float>1 - hard) * (below + <float>0.1) + <float>1e-4)
     cdef float first = wanted * wanted, second = most * most
     cdef float lift = wanted * most / sqrtf(sqrtf(first * first + second * second))
     return lift * MOST_FILL / sqrtf(MOST_FILL * MOST_FILL + lift * lift)
@@ -149,4 +149,4 @@ cdef inline void _deepen(const Portrait* portrait) noexcept nogil:
         own = depth * (<float>1.8 + <float>0.3 * c)
         for i in range(c * AREA, (c + 1) * AREA):
             value = smaller(colours[i], 1)
-            stops[i] -= own * value * value * value * (1 - value)
+            stops[i] -= own * value * value * value * (<float>1 - value)

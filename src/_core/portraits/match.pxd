@@ -174,13 +174,13 @@ cdef inline void start_match(const Search* search, Match* match) noexcept nogil:
     for i in range(count):
         # Never quite 0, so that a face which is hidden or clipped all over still gets an estimate.
         weight[i] = (samples.skin[i] * samples.area[i] * sqrtf(samples.area[i])
-                     * (1 - <float>0.9 * smoothstep(samples.peak[i], 0.93, 1))
+                     * (<float>1 - <float>0.9 * smoothstep(samples.peak[i], 0.93, 1))
                      / (1 + options.shape_doubt * search.strangeness[i]) + <float>1e-6)
     cdef float share = 1 / total_of(weight, count)
     cdef float per_level = 1 / (dot(weight, samples.level, count) * share + <float>1e-4)
     mix_with_head(search, options.head_share, search.probes[0], search.probed[0], front)
     for i in range(count):
-        own = samples.openness[i] + bounce * (1 - samples.openness[i])
+        own = samples.openness[i] + bounce * (<float>1 - samples.openness[i])
         match.fill[i] = own + options.head_share * (space.fill.samples[i] * search.whiten[i] - own)
     for i in range(count):
         photo = (VIEW_GAMMA * quick_log2(samples.level[i] * per_level + <float>0.02)
@@ -195,7 +195,7 @@ cdef inline void start_match(const Search* search, Match* match) noexcept nogil:
     cdef float scale = 1 / (dot(weight, match.shading, count) * share + <float>1e-12)
     for i in range(count):
         odd, own = (albedo[i] - usual) * options.albedo_doubt, match.shading[i] * scale
-        match.root[i] = sqrtf(weight[i] * share / (1 + odd * odd)
+        match.root[i] = sqrtf(weight[i] * share / (<float>1 + odd * odd)
                               * quick_exp2(-options.shadow_power * quick_log2(own + <float>0.4)))
         match.shading[i], match.fill[i] = own * match.root[i], match.fill[i] * match.root[i]
     match.energy = dot(match.shading, match.shading, count) + <float>1e-12

@@ -3,13 +3,17 @@
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from _core.base.image cimport UINT8, Image, cropped, is_packed
-from _core.base.transfer cimport POWER, VIEW_GAMMA, raise_row, to_linear, to_stored, to_view
-from _core.kernels.colours cimport add_colours, colour_count, read_colours
+from _core.base.image cimport Image, cropped
+from _core.base.transfer cimport (
+    POWER, SRGB, VIEW_GAMMA, raise_row, to_linear, to_stored, to_view, view_to_srgb,
+)
+from _core.kernels.colours cimport (
+    add_colours, colour_count, is_packed_bytes, load_byte_colours, read_colours,
+)
 from _core.kernels.ratio cimport multiply_row
 from _core.kernels.shuffle cimport (
-    LANES, at_least, at_most, byte_triples, fvec, ivec, load, load_byte_triples, load_ints, rounded,
-    splat, splat_int, store, store_byte_triples, store_ints, to_floats,
+    LANES, at_least, at_most, byte_triples, fvec, ivec, load, load_ints, rounded, splat, splat_int,
+    store, store_byte_triples, store_ints,
 )
 from _core.lighting.curves cimport larger
 
@@ -23,6 +27,7 @@ cdef struct Pixels:
     # As stored, and with a gamma of 2.2. The second may be the first.
     float[3 * RUN] stored, converted
     const float* view
+    float white
     # The caller's gains on `view`, which `to_stored_gains` turns into those on `stored`.
     float[3 * RUN] gains
 
@@ -34,22 +39,6 @@ cdef struct Target:
 
 cdef inline bint is_view(const Image* image) noexcept nogil:
     return image.transfer.curve == POWER and image.transfer.gamma == VIEW_GAMMA
-
-
-cdef inline bint is_packed_bytes(const Image* image) noexcept nogil:
-    return image.type == UINT8 and image.channels >= 3 and is_packed(image)
-
-
-cdef inline void load_byte_colours(const uint8_t* data, Py_ssize_t size, bint backwards,
-                                   fvec* samples) noexcept nogil:
-    """LANES pixels of `size` bytes, 3 or 4."""
-    if size == 3:
-        load_byte_triples(data, backwards, samples)
-        return
-    cdef ivec words = load_ints(data)
-    cdef int c
-    for c in range(3):
-        samples[c] = to_floats(words >> splat_int(8 * (2 - c if backwards else c)) & splat_int(255))
 
 
 cdef inline void scale_byte_colours(uint8_t* data, Py_ssize_t size, bint backwards,
@@ -75,7 +64,7 @@ cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_
     """
     cdef Py_ssize_t colours = colour_count(image), c, i
     cdef float* stored = pixels.stored
-    pixels.window = cropped(image, x, y, count, 1)
+    pixels.window, pixels.white = cropped(image, x, y, count, 1), white
     if is_packed_bytes(image) and count % LANES == 0:
         _read_bytes(pixels.window.data, count, image.channels, image.bgr, floor, stored)
     else:
@@ -88,8 +77,8 @@ cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_
     if image.transfer.curve != POWER:
         memcpy(pixels.converted, stored, sizeof(pixels.stored))
         to_view(image.transfer, pixels.converted, RUN, True)
-        for i in range(3 * RUN):
-            pixels.converted[i] *= 1 / white
+        for i in range(3 * RUN if white != 1 else 0):
+            pixels.converted[i] *= <float>1 / white
     elif not is_view(image):
         raise_row(stored, 3 * RUN, image.transfer.gamma / VIEW_GAMMA, pixels.converted)
 
@@ -183,11 +172,16 @@ cdef inline void to_stored_gains(const Image* image, Pixels* pixels) noexcept no
         if not is_view(image):
             raise_row(gains, 3 * RUN, VIEW_GAMMA / image.transfer.gamma, gains)
         return
-    raise_row(gains, 3 * RUN, VIEW_GAMMA, gains)
-    to_linear(image.transfer, pixels.stored, 3 * RUN, light)
-    for i in range(3 * RUN):
-        light[i] *= gains[i]
-    to_stored(image.transfer, light, 3 * RUN, light)
+    cdef float white = pixels.white
+    if image.transfer.curve == SRGB:
+        for i in range(3 * RUN):
+            light[i] = view_to_srgb(light[i] * white * gains[i])
+    else:
+        raise_row(gains, 3 * RUN, VIEW_GAMMA, gains)
+        to_linear(image.transfer, pixels.stored, 3 * RUN, light)
+        for i in range(3 * RUN):
+            light[i] *= gains[i]
+        to_stored(image.transfer, light, 3 * RUN, light)
     for i in range(3 * RUN):
         light[i] /= larger(pixels.stored[i], 1e-6)
         gains[i] = 1 if (gains[i] == 1) | (pixels.stored[i] <= 0) else light[i]

@@ -2,7 +2,7 @@
 
 from libc.math cimport sqrtf
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from _core.base.image cimport Image
 from _core.base.scalar cimport clamp
@@ -64,6 +64,12 @@ cdef struct Portrait:
     # The eyes and the mouth, in face widths from the crop's centre. `skin` is too coarse for them.
     Oval[3] features
 
+cdef struct Memo:
+    # The network's outputs for the first input that it was given. A zeroed one is empty.
+    bint filled
+    uint8_t[AREA * INPUTS] input
+    float[FINE_PLANES * AREA + COARSE_PLANES * HALF * HALF + 3] outputs
+
 
 cdef inline float logistic(float odds) noexcept nogil:
     return <float>1 / (<float>1 + quick_exp2(<float>-1.442695 * odds))
@@ -76,9 +82,9 @@ cdef inline void to_photo_gamma(const Image* image, float* cells, Py_ssize_t cou
 
 
 cdef inline Status analyze_portrait(const Network* network, const Image* image,
-                                    const float* landmarks, Portrait* portrait,
+                                    const float* landmarks, Portrait* portrait, Memo* memo,
                                     Scratch* scratch) noexcept nogil:
-    """The crop must be placed, and not empty. The planes stay in `scratch`."""
+    """The crop must be placed, and not empty. The planes stay in `scratch`. `memo` may be NULL."""
     portrait.colours = take_floats(scratch, 3 * AREA)
     if scratch.failed or read_portrait_colours(image, portrait, scratch) != OK:
         return OUT_OF_MEMORY
@@ -86,9 +92,29 @@ cdef inline Status analyze_portrait(const Network* network, const Image* image,
     if not upright:
         return OUT_OF_MEMORY
     cdef Maps[3] outputs
-    cdef Status status = run_network(network, upright, CELLS, CELLS, outputs, scratch)
+    cdef Status status = _run_or_recall(network, upright, memo, outputs, scratch)
     if status == OK:
         finish_portrait(outputs, portrait)
+    return status
+
+
+cdef inline Status _run_or_recall(const Network* network, const uint8_t* upright, Memo* memo,
+                                  Maps* outputs, Scratch* scratch) noexcept nogil:
+    cdef float* values
+    if memo and memo.filled and memcmp(memo.input, upright, sizeof(memo.input)) == 0:
+        values = <float*>take(scratch, sizeof(memo.outputs))
+        if scratch.failed:
+            return OUT_OF_MEMORY
+        memcpy(values, memo.outputs, sizeof(memo.outputs))
+        outputs[0] = Maps(values, FINE_PLANES, CELLS, CELLS)
+        outputs[1] = Maps(values + FINE_PLANES * AREA, COARSE_PLANES, HALF, HALF)
+        outputs[2] = Maps(outputs[1].data + COARSE_PLANES * HALF * HALF, 3, 1, 1)
+        return OK
+    cdef Status status = run_network(network, upright, CELLS, CELLS, outputs, scratch)
+    if status == OK and memo and not memo.filled:
+        memcpy(memo.input, upright, sizeof(memo.input))
+        memcpy(memo.outputs, outputs[0].data, sizeof(memo.outputs))
+        memo.filled = True
     return status
 
 
@@ -197,7 +223,7 @@ cdef inline float _scale_to_white(const Crop* crop, float* colours) noexcept nog
                                          colours[2 * AREA + i]))
     cdef float white = larger((total / (4 * MIDDLE * MIDDLE)) ** <float>0.125 / bright_skin, 1)
     for i in range(3 * AREA):
-        colours[i] *= 1 / white
+        colours[i] *= <float>1 / white
     return white
 
 
@@ -241,4 +267,4 @@ cdef inline void _weigh_face(const Crop* crop, const float* matte, const float* 
     for x in range(CELLS):
         total += sums[x]
     for x in range(AREA):
-        face[x] *= 1 / total
+        face[x] *= <float>1 / total

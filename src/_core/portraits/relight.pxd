@@ -17,7 +17,7 @@ from _core.portraits.apply cimport apply_portrait, roll_off
 from _core.portraits.cast cimport face_colourfulness, remove_cast
 from _core.portraits.crop cimport AREA, CELLS, place_crop
 from _core.portraits.pixels cimport Target
-from _core.portraits.portrait cimport Portrait, analyze_portrait
+from _core.portraits.portrait cimport Memo, Portrait, analyze_portrait
 from _core.portraits.shading cimport Shading, add_tint, shade_in_colour
 from _core.portraits.skin cimport Evening, even_skin, spare_eyes
 from _core.portraits.temper cimport (
@@ -53,7 +53,7 @@ cdef extern from *:
 
 cdef inline Status relight_person(const Network* network, const Image* image,
                                   const float* landmarks, const Light* light, const Light* source,
-                                  Settings settings, Target target,
+                                  Settings settings, Target target, Memo* memo,
                                   Scratch* scratch) noexcept nogil:
     """With a NULL `source`, the old shading is read from the photo."""
     cdef int mark = scratch.used
@@ -61,7 +61,7 @@ cdef inline Status relight_person(const Network* network, const Image* image,
     cdef Portrait portrait
     if not place_crop(&view, landmarks, &portrait.crop):
         return OK
-    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, scratch)
+    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, memo, scratch)
     if status == OK:
         status = relight_cells(&view, &portrait, light, source, settings.exposure,
                                settings.strength, scratch)
@@ -133,7 +133,7 @@ cdef inline Status change_light(const Portrait* portrait, const Light* light, co
     if evened and harshness(before):
         calm(portrait, alike, planes)
         for y in range(3 * AREA):
-            portrait.stops[y] *= 1 - ALIKE_DOUBT * alike
+            portrait.stops[y] *= <float>1 - ALIKE_DOUBT * alike
     shade_whites(portrait)
     if evened:
         remove_cast(portrait, cast_share)

@@ -63,7 +63,7 @@ cdef inline Status sample_face(const Space* space, const Network* network, const
     if not shown:
         scratch.used = mark
         return OK
-    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, scratch)
+    cdef Status status = analyze_portrait(network, &view, landmarks, &portrait, NULL, scratch)
     if status != OK:
         return status
 

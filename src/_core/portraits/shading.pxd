@@ -116,7 +116,8 @@ cdef inline void _start_with_sky(const Portrait* portrait, const Light* light, f
         for x in range(CELLS):
             right, up, facing = normals[x], normals[AREA + x], normals[2 * AREA + x]
             row[3][x] = openness[x] * larger(harmonic_sum(
-                mirrored, 2 * facing * right, 2 * facing * up, 2 * facing * facing - 1), 0)
+                mirrored, <float>2 * facing * right, <float>2 * facing * up,
+                <float>2 * facing * facing - <float>1), 0)
         for x in range(CELLS):
             out.diffuse[y * CELLS + x] = luminance(row[0][x], row[1][x], row[2][x])
         memcpy(out.gloss + y * CELLS, row[3], sizeof(row[3]))
@@ -167,9 +168,10 @@ cdef inline void _add_lamp(const Portrait* portrait, const Lamp* lamp, float wei
             half, lit = (cosine + facing) * to_half, larger(cosine, 0)
             rough = OTHER_ROUGHNESS + skin[i] * (SKIN_ROUGHNESS - OTHER_ROUGHNESS)
             square, k = rough * rough + <float>0.25 * radius * radius, rough / 2
-            peak = half * half * (square - 1) + 1
+            peak = half * half * (square - <float>1) + <float>1
             gloss[i] = seen * square * fresnel * lit / (
-                4 * peak * peak * (lit * (1 - k) + k) * (larger(facing, 0.05) * (1 - k) + k))
+                <float>4 * peak * peak * (lit * (<float>1 - k) + k)
+                * (larger(facing, 0.05) * (<float>1 - k) + k))
         for i in range(CELLS):
             out.diffuse[start + i] += brightness * diffuse[i]
         for i in range(CELLS):

@@ -73,11 +73,11 @@ cdef inline void even_skin(const Portrait* portrait, float offset, Evening eveni
             flushed = smoothstep(stops[AREA + x], 0.2, 0.8) * smoothstep(reds[x], 0, -0.1)
             share = larger(evening.pull,
                            CHANGED_PULL * smoothstep(fabsf(stops[AREA + x]), 0.05, 0.7))
-            share += ((1 - share) * GREY_PULL * smaller(4 * share, 1) * larger(washed, dimmed)
-                      * smoothstep(reds[x], 0, 0.05))
+            share += ((<float>1 - share) * GREY_PULL * smaller(<float>4 * share, 1)
+                      * larger(washed, dimmed) * smoothstep(reds[x], 0, 0.05))
             share *= larger(bare[x], <float>0.7 * larger(washed * dimmed, flushed))
             # In deep shadow the network is less sure of skin.
-            weight = smoothstep(skin[x] * (1 + flushed), 0.25, 0.85)
+            weight = smoothstep(skin[x] * (<float>1 + flushed), 0.25, 0.85)
             depth = depths[x] * (<float>0.5 + <float>0.5 * bare[x])
             red = weight * (share * reds[x] + shift.red * depth)
             yellow = weight * (share * yellows[x] + shift.yellow * depth)
@@ -113,7 +113,7 @@ cdef inline bint _skin_row(const Portrait* portrait, float masked, Py_ssize_t y,
         i = y * CELLS + x
         own = portrait.skin[i]
         skin[x] = ((own + masked * (eighth_power(own) - own))
-                   * (1 - smoothstep(portrait.colours[2 * AREA + i], 0.75, 0.95)
+                   * (<float>1 - smoothstep(portrait.colours[2 * AREA + i], 0.75, 0.95)
                       * smoothstep(portrait.matte[i], 3, 1.5)))
         found |= (skin[x] > <float>0.125) & (portrait.matte[i] > -SURE_ODDS / 2)
     return found
@@ -126,7 +126,7 @@ cdef inline void spare_eyes(const Portrait* portrait, float offset) noexcept nog
     for y in range(portrait.crop.down.middle - 28, portrait.crop.down.middle + 28):
         _bare_row(portrait, 2, y, raised)
         for x in range(CELLS):
-            raised[x] = EYES_KEPT * (raised[x] - 1) * smaller(
+            raised[x] = EYES_KEPT * (raised[x] - <float>1) * smaller(
                 portrait.stops[AREA + y * CELLS + x] + offset, 0)
         for c in range(3):
             for x in range(CELLS):
@@ -153,7 +153,7 @@ cdef inline void _bare_row(const Portrait* portrait, int features, Py_ssize_t y,
 
 cdef inline float _depth(float level) noexcept nogil:
     """How skin's chroma grows with its level."""
-    return level * (1 - WASHING * smaller(level * level, 1))
+    return level * (<float>1 - WASHING * smaller(level * level, 1))
 
 
 cdef inline void _lit_row(const Portrait* portrait, float offset, Py_ssize_t y,

@@ -13,12 +13,13 @@ from _core.portraits.enhance cimport enhance_photo
 from _core.portraits.estimate cimport PersonLight, Tuning, explain_samples, read_face
 from _core.portraits.key_regressor cimport KeyRegressor
 from _core.portraits.pixels cimport Target
+from _core.portraits.portrait cimport Memo
 from _core.portraits.relight cimport relight_person
 from _core.portraits.samples cimport FaceSamples
 
 cdef struct PortraitSteps:
     Status (*relight_one)(const Space*, const Network*, const Image*, const float*, const Light*,
-                          const Light*, Settings, Target, Scratch*) noexcept nogil
+                          const Light*, Settings, Target, Memo*, Scratch*) noexcept nogil
     Status (*enhance_photo)(const Network*, const Image*, const float*, int, const Light*, float,
                             float, Scratch*) noexcept nogil
     Status (*describe_person)(const Network*, const Image*, const float*, float, Description,
@@ -31,10 +32,12 @@ cdef struct PortraitSteps:
 
 cdef inline Status relight_one(const Space* space, const Network* network, const Image* image,
                                const float* landmarks, const Light* light, const Light* source,
-                               Settings settings, Target target, Scratch* scratch) noexcept nogil:
+                               Settings settings, Target target, Memo* memo,
+                               Scratch* scratch) noexcept nogil:
     """The whole person or, with a NULL `network`, the face as the average head of `space`."""
     if network:
-        return relight_person(network, image, landmarks, light, source, settings, target, scratch)
+        return relight_person(network, image, landmarks, light, source, settings, target, memo,
+                              scratch)
     return relight_face(space, image, landmarks, light, source, settings, target.change,
                         target.ratio, scratch)
 

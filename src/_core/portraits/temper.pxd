@@ -197,7 +197,7 @@ cdef inline void calm(const Portrait* portrait, float share, float* work) noexce
             over = larger(own[x] - CALM_STOPS, 0)
             own[x] -= over * over / (over + CALM_STOPS)
         for x in range(CELLS):
-            edge[y * CELLS + x] *= 1 - share
+            edge[y * CELLS + x] *= <float>1 - share
         for c in range(3):
             i = c * AREA + y * CELLS
             for x in range(CELLS):
@@ -222,4 +222,5 @@ cdef inline void blur_cells(float* plane, Py_ssize_t count, float* work) noexcep
 
 
 cdef inline float _five(const float* at, Py_ssize_t step) noexcept nogil:
-    return (at[-2 * step] + at[2 * step] + 4 * (at[-step] + at[step]) + 6 * at[0]) / 16
+    return (at[-2 * step] + at[2 * step] + <float>4 * (at[-step] + at[step])
+            + <float>6 * at[0]) / <float>16

@@ -6,10 +6,11 @@ from libc.string cimport memcpy
 
 from _core.base.blur cimport MAX_RADIUS, blur
 from _core.base.image cimport Image
-from _core.base.plane cimport Box, Plane, bounding_box, plane_x, plane_y, reduce_region
+from _core.base.plane cimport Box, Plane, bounding_box, plane_x, plane_y
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.reduce cimport reduce_region
 
 cdef enum:
     CROP_WIDTH = 96

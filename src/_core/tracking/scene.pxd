@@ -3,12 +3,13 @@
 from libc.math cimport sqrtf
 
 from _core.base.image cimport Image
-from _core.base.plane cimport Box, Plane, reduce_region, sparse_view
+from _core.base.plane cimport Box, Plane, sparse_view
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.vector cimport dot
 from _core.faces.pyramid cimport Similarity, scale_of
+from _core.kernels.reduce cimport reduce_region
 
 cdef enum:
     _SIDE = 12

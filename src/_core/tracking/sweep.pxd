@@ -11,7 +11,7 @@ of _ROUNDS.
 from libc.math cimport fabsf, sqrtf
 
 from _core.base.image cimport Image
-from _core.base.plane cimport Box, Plane, reduce_region, sparse_view
+from _core.base.plane cimport Box, Plane, sparse_view
 from _core.base.scratch cimport Scratch
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.faces.find cimport (
@@ -19,6 +19,7 @@ from _core.faces.find cimport (
 )
 from _core.faces.pyramid cimport Similarity, scale_of
 from _core.faces.search cimport ShapeModel
+from _core.kernels.reduce cimport reduce_region
 
 cdef enum:
     SLICES = 4

@@ -141,7 +141,7 @@ cdef inline Status fit_track(Track* track, const ShapeModel* model, const Image*
 
 cdef inline Status refit_track(Track* track, const ShapeModel* model, const Image* image,
                                const float* start, Scratch* scratch) noexcept nogil:
-    """Searches again with the widest reach, and keeps the better fit."""
+    """Searches again from `start`, as a rough place, and keeps the better fit."""
     cdef int mark = scratch.used, length = 2 * model.point_count
     cdef float* points = take_floats(scratch, length)
     cdef Fit fit

@@ -5,6 +5,9 @@ from ldisr.lighting.relighting import Settings
 from ldisr.model.model import Model
 from ldisr.model.network import Network
 
+class Memory:
+    """Spares the network a second reading of a person. Threads may share it after its first use."""
+
 def relight(
     model: Model,
     fast: bool,
@@ -13,6 +16,7 @@ def relight(
     settings: Settings,
     change: bool = True,
     ratio: Floats | None = None,
+    memory: Memory | None = None,
 ) -> None:
     """One face. Multiplies `frame` if `change`, and `ratio` if it is given."""
 

@@ -15,6 +15,8 @@ from ldisr.frames import ChannelOrder, Gamma, checked_frame, pixel_array
 from ldisr.kernels.arguments import whole_number
 from ldisr.kernels.workers import map_indices
 from ldisr.lighting import Light, estimate_light, relight
+from ldisr.lighting.relighting import checked_settings
+from ldisr.lighting.virtual import copy_maker
 from ldisr.model.model import Model, resolve_model
 
 #: An (N, H, W) or (N, H, W, C) array, or a sequence of images of any sizes.
@@ -208,26 +210,16 @@ def relit_copies(
     outs: Sequence[Array] | Array,
     channel_order: ChannelOrder,
     model: Model,
-    **options: Any,
+    gamma: Gamma,
+    fast: bool,
 ) -> Iterator[Array]:
     """Fills and yields each of `outs` in turn. The faces are found once."""
-    frame = checked_frame(image, channel_order, gamma=options.get("gamma"))
+    frame = checked_frame(image, channel_order, gamma=gamma)
     faces = resolve_landmarks(frame, landmarks, model, every_face=True)
-    for settings, out in zip(drawn, outs, strict=True):
-        light = Light.from_direction(
-            settings["azimuth"], settings["elevation"], settings["ambient"]
-        )
-        relight(
-            image,
-            light,
-            faces,
-            strength=settings["strength"],
-            exposure=settings["exposure"],
-            out=out,
-            channel_order=channel_order,
-            model=model,
-            **options,
-        )
+    fill = copy_maker(image, frame, faces, len(drawn), fast, channel_order, model)
+    for own, out in zip(drawn, outs, strict=True):
+        light = Light.from_direction(own["azimuth"], own["elevation"], own["ambient"])
+        fill(checked_settings(light, None, own["strength"], own["exposure"], gamma), out)
         yield out
 
 
@@ -282,18 +274,8 @@ def augment(
     def fill(index: int) -> list[Record]:
         image, drawn = images[index], draw(spans, count, base, index)
         try:
-            list(
-                relit_copies(
-                    image,
-                    points[index],
-                    drawn,
-                    copies[index],
-                    channel_order,
-                    used,
-                    gamma=gamma,
-                    fast=fast,
-                )
-            )
+            arguments = image, points[index], drawn, copies[index], channel_order, used, gamma, fast
+            list(relit_copies(*arguments))
         except NoFaceError:
             if not keep_faceless:
                 raise

@@ -296,9 +296,7 @@ class Augment(CopyTask):
         outs = [np.empty_like(photo.pixels)] * count
         model, gamma = self.loaded_model(), self.gamma_for(photo)
         landmarks = self.landmarks_in(item, photo.pixels, gamma)
-        copies = relit_copies(
-            photo.pixels, landmarks, drawn, outs, "rgb", model, gamma=gamma, fast=self.fast
-        )
+        copies = relit_copies(photo.pixels, landmarks, drawn, outs, "rgb", model, gamma, self.fast)
         for path, copy in zip(item.outputs, copies, strict=True):
             write_photo(path, photo._replace(pixels=copy), self.quality, self.metadata)
         return drawn

@@ -1,20 +1,32 @@
 """Virtual images: one face under many lights."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import zip_longest
 
 import numpy as np
 
 from ldisr import _core
 from ldisr.alignment import LandmarksLike, resolve_landmarks
-from ldisr.arrays import Array
+from ldisr.arrays import Array, Floats
 from ldisr.errors import InputTypeError
-from ldisr.frames import ChannelOrder, Gamma, ImageLike, YuvFrame, checked_frame, layout_pixels
+from ldisr.frames import (
+    ChannelOrder,
+    Frame,
+    Gamma,
+    ImageLike,
+    YuvFrame,
+    checked_frame,
+    layout_pixels,
+)
 from ldisr.kernels.outputs import checked_out, copied_to_out
 from ldisr.kernels.workers import map_indices
 from ldisr.lighting.estimation import estimate_light
 from ldisr.lighting.light import Light
-from ldisr.lighting.relighting import checked_settings
+from ldisr.lighting.relighting import Settings, checked_settings
 from ldisr.model.model import Model, resolve_model
+
+#: Each takes a megabyte.
+_MOST_REMEMBERED = 16
 
 
 def virtual_images(
@@ -34,7 +46,7 @@ def virtual_images(
 ) -> Array:
     """The largest face of an image, or the one given, under each of `lights`.
 
-    The face is found once. Each result is what `relight` gives.
+    The face is found and read once. Each result is what `relight` gives.
 
     Parameters
     ----------
@@ -65,10 +77,29 @@ def virtual_images(
     if np.may_share_memory(stack, pixels):
         pixels = pixels.copy()
         frame = checked_frame(pixels, channel_order, gamma=gamma)
-
-    def draw(index: int) -> None:
-        _, target = copied_to_out(pixels, frame, stack[index], channel_order)
-        _core.portraits.relight(model, fast, target, points, settings[index])
-
-    map_indices(draw, len(stack), workers)
+    draw = copy_maker(pixels, frame, [points], len(stack), fast, channel_order, model)
+    if settings:
+        draw(settings[0], stack[0])
+    map_indices(lambda n: draw(settings[n + 1], stack[n + 1]), max(len(stack) - 1, 0), workers)
     return stack
+
+
+def copy_maker(
+    image: Array,
+    frame: Frame,
+    faces: list[Floats],
+    count: int,
+    fast: bool,
+    channel_order: ChannelOrder,
+    model: Model,
+) -> Callable[[Settings, Array], None]:
+    """A call that fills an array with a relit copy. Threads may share it after its first use."""
+    remembered = faces[:_MOST_REMEMBERED] if count > 1 and not fast else []
+    memories = [_core.portraits.Memory() for _ in remembered]
+
+    def draw(settings: Settings, out: Array) -> None:
+        _, target = copied_to_out(image, frame, out, channel_order)
+        for points, memory in zip_longest(faces, memories):
+            _core.portraits.relight(model, fast, target, points, settings, memory=memory)
+
+    return draw

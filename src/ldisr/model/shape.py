@@ -19,8 +19,8 @@ class ShapeModel(CorePart):
     `mean_shape` lies on the detector's face, which is centred on the origin and has size 1.
     A shape is `mean_shape` plus a sum of the orthonormal `modes`, the first four of which move,
     turn and scale it. A row of `stages` gives the face's size in that stage's crop and how many of
-    the first `anchors` and `modes` it uses. The last stage is the judge, whose first output is the
-    log-odds of a sound fit. The stages' experts, one an anchor, follow each other. Byte matrices
+    the first `anchors` and `modes` it uses. The last stage is the scorer, whose first output is the
+    log-odds of a good fit. The stages' experts, one an anchor, follow each other. Byte matrices
     are stored in blocks of (inputs / 4, 32 outputs, 4).
 
     The `locator`, if there is one, starts the search. From a window of 64 grey samples in which

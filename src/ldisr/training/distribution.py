@@ -6,7 +6,7 @@ from ldisr.arrays import Array
 from ldisr.geometry.shapes import aligned
 from ldisr.model.shape import DESCRIPTOR_SIZE, EXPERT_UNITS, POOLED_UNITS, ShapeModel
 
-#: Per stage: the face's size in its crop, its anchors and its modes. The last is the judge.
+#: Per stage: the face's size in its crop, its anchors and its modes. The last is the scorer.
 STAGES = ((24, 16, 12), (32, 24, 24), (44, 36, 40), (60, 48, 60), (80, 56, 72), (44, 28, 1))
 
 

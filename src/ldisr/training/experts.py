@@ -58,28 +58,28 @@ class StageNetwork:
     def _forward(self, descriptors: Array) -> tuple[Floats, Floats, Floats]:
         inputs = descriptors.transpose(1, 0, 2).astype(np.float32, order="C")
         inputs -= self._centre
-        opinions = inputs @ (self.values["experts"] * _INPUT_SCALE) + self.values["expert_biases"]
-        opinions = np.maximum(opinions, 0).transpose(1, 0, 2).reshape(len(descriptors), -1)
-        pooled = opinions @ self.values["pooling"] + self.values["pooling_biases"]
+        features = inputs @ (self.values["experts"] * _INPUT_SCALE) + self.values["expert_biases"]
+        features = np.maximum(features, 0).transpose(1, 0, 2).reshape(len(descriptors), -1)
+        pooled = features @ self.values["pooling"] + self.values["pooling_biases"]
         np.maximum(pooled[:, :_RECTIFIED], 0, out=pooled[:, :_RECTIFIED])
-        return inputs, opinions, pooled
+        return inputs, features, pooled
 
     def _slopes(
         self, descriptors: Array, state: Floats, gradient: LossGradient, batch: Array
     ) -> dict[str, Floats]:
         values, kept = self.values, state[batch]
-        inputs, opinions, pooled = self._forward(descriptors[batch])
+        inputs, features, pooled = self._forward(descriptors[batch])
         outputs = pooled @ values["outputs"] + values["output_biases"] - values["forgetting"] * kept
         by_output = gradient(outputs, batch)
         by_pooled = by_output @ values["outputs"].T
         by_pooled[:, :_RECTIFIED] *= pooled[:, :_RECTIFIED] > 0
-        by_opinion = by_pooled @ values["pooling"].T
-        by_opinion *= opinions > 0
-        by_expert = by_opinion.reshape(len(batch), -1, EXPERT_UNITS).transpose(1, 0, 2)
+        by_feature = by_pooled @ values["pooling"].T
+        by_feature *= features > 0
+        by_expert = by_feature.reshape(len(batch), -1, EXPERT_UNITS).transpose(1, 0, 2)
         return {
             "experts": inputs.transpose(0, 2, 1) @ by_expert,
             "expert_biases": by_expert.sum(1, keepdims=True),
-            "pooling": opinions.T @ by_pooled,
+            "pooling": features.T @ by_pooled,
             "pooling_biases": by_pooled.sum(0),
             "outputs": pooled.T @ by_output,
             "output_biases": by_output.sum(0),

@@ -42,7 +42,7 @@ def train_stage(
 ) -> ShapeModel:
     """`model` with `stage` learnt from `count` samples.
 
-    The judge also learns from `non_faces`: places that a detector mistakes for a face.
+    The scorer also learns from `non_faces`: places that a detector mistakes for a face.
     """
     rng = np.random.default_rng([seed, stage])
     samples = _collect(model, stage, variation, count, non_faces, rng)
