@@ -13,6 +13,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from measurements.faces import recall
+
 #: Prints the median seconds a frame on one core: of the clock or of the core, whichever is less.
 _MEDIAPIPE = """
 import os, sys, time
@@ -54,20 +56,37 @@ def _reduced(image, scale):
     return cv2.cvtColor(small, cv2.COLOR_RGB2BGR if small.ndim == 3 else cv2.COLOR_GRAY2BGR)
 
 
-def yunet(scale):
-    """A function from a photo to boxes. It keeps a detector for each size, as resizing is slow."""
+def yunet(scale, threshold):
+    """A function from a photo to rows of a box and its score.
+
+    It keeps a detector for each size, as resizing is slow.
+    """
     path = yunet_file()
 
     @cache
     def detector(size):
-        return cv2.FaceDetectorYN.create(path, "", size, 0.6)
+        return cv2.FaceDetectorYN.create(path, "", size, threshold)
 
     def find(image):
         small = _reduced(image, scale)
         _, rows = detector(small.shape[1::-1]).detect(small)
-        return np.empty((0, 4)) if rows is None else rows[:, :4] / scale
+        return np.empty((0, 5)) if rows is None else np.c_[rows[:, :4] / scale, rows[:, -1]]
 
     return find
+
+
+def yunet_as_accurate(photos, share, false):
+    """The smallest scale at which some threshold finds that `share` with no more `false` faces, and
+    that threshold. They are tuned on the very photos, which favours YuNet."""
+    for scale in (0.2, 0.25, 0.29, 0.33, 0.4, 0.5, 0.6, 0.75, 1):
+        find = yunet(scale, 0.4)
+        found = {id(image): find(image) for image, _ in photos}
+        for threshold in np.arange(90, 39, -2) / 100:
+            kept = {key: rows[rows[:, 4] > threshold] for key, rows in found.items()}
+            own_share, own_false = recall(photos, lambda image, kept=kept: kept[id(image)])
+            if own_share >= share and own_false <= false:
+                return scale, threshold
+    return pytest.skip("YuNet is less accurate at every size")
 
 
 def bare_yunet(images, scale):

@@ -41,8 +41,8 @@ def best_seconds(*calls):
     return map(min, times)
 
 
-def relight_all(photos, output, workers, landmarks=None):
-    report = ldisr.relight_files(photos, output, LIGHT, workers=workers, landmarks=landmarks)
+def relight_all(photos, output, workers, **options):
+    report = ldisr.relight_files(photos, output, LIGHT, workers=workers, **options)
     assert report.done and not report.skipped and not report.failures
 
 
@@ -78,13 +78,15 @@ def test_a_folder_against_its_codecs(tmp_path, portraits, tell, side, count):
         for path in photos.iterdir():
             cv2.imwrite(str(tmp_path / f"copy{number}" / path.name), cv2.imread(str(path)))
 
-    found, given, peer = best_seconds(
-        lambda number: relight_all(photos, tmp_path / f"found{number}", 1),
-        lambda number: relight_all(photos, tmp_path / f"given{number}", 1, marks),
+    whole, fast, given, peer = best_seconds(
+        lambda number: relight_all(photos, tmp_path / f"whole{number}", 1),
+        lambda number: relight_all(photos, tmp_path / f"fast{number}", 1, fast=True),
+        lambda n: relight_all(photos, tmp_path / f"given{n}", 1, fast=True, landmarks=marks),
         codecs_alone,
     )
-    tell(f"{side} px JPEGs, time over decoding and encoding alone", found / peer, "at most 1.3")
-    tell(f"{side} px JPEGs, the same with given landmarks", given / peer, "at most 1.3")
+    tell(f"{side} px JPEGs, time over decoding and encoding alone", whole / peer, "none")
+    tell(f"{side} px JPEGs, the same with fast=True", fast / peer, "at most 1.5")
+    tell(f"{side} px JPEGs, with given landmarks too", given / peer, "at most 1.3")
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")

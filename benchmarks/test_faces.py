@@ -43,17 +43,24 @@ def test_fit_landmarks(race, dlib_predictor, photos, width):
     )
 
 
+@pytest.fixture(scope="module", params=["wider", "wider, half size", "scenes", "masks"])
+def contest(request, data):
+    """Photos, and YuNet's scale and threshold: those of equal accuracy, unless a size is named."""
+    folder, _, size = request.param.partition(",")
+    photos = list(boxed_photos(data, folder))
+    ours = recall(photos)
+    scale, threshold = (0.5, 0.6) if size else rivals.yunet_as_accurate(photos, *ours)
+    theirs = recall(photos, rivals.yunet(scale, threshold))
+    name = "{}: {:.1%} ({} false); YuNet at {}: {:.1%} ({})".format(folder, *ours, scale, *theirs)
+    return name, [image for image, _ in photos[::3]], scale, threshold
+
+
 @pytest.mark.parametrize("bare", [False, True], ids=["OpenCV", "onnxruntime"])
-@pytest.mark.parametrize(("folder", "scale"), [("wider", 0.5), ("masks", 0.25), ("scenes", 0.5)])
-def test_find_faces_against_yunet(race, data, folder, scale, bare, capsys):
-    """YuNet gets reduced photos, so its recall and false faces are printed beside ours."""
-    yunet, photos = rivals.yunet(scale), list(boxed_photos(data, folder))
-    images = [image for image, _ in photos[::3]]
+def test_find_faces_against_yunet(race, contest, bare):
+    name, images, scale, threshold = contest
+    yunet = rivals.yunet(scale, threshold)
     peer = rivals.bare_yunet(images, scale) if bare else lambda: list(map(yunet, images))
-    if not bare:
-        with capsys.disabled():
-            print(f"\n{folder}: ours {recall(photos)}; YuNet {recall(photos, yunet)}")
-    job = f"find_faces in {folder}: {'the bare network of ' * bare}YuNet, at {scale} of the size"
+    job = f"find_faces in {name}{', its bare network' * bare}"
     race(job, lambda: list(map(ldisr.find_faces, images)), peer, 1 if bare else 2, len(images))
 
 
