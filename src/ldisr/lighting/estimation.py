@@ -49,7 +49,7 @@ def estimate_light(
     -------
     Light
         A key lamp, perhaps a second, and a fill; or for the average head, the basis lights and a
-        fill. The weights add up to 1.
+        fill. The weights and the fill add up to 1.
 
     Raises
     ------
