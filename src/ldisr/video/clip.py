@@ -19,12 +19,13 @@ from ldisr.frames import Gamma
 from ldisr.video.colour import TAGS, readable
 from ldisr.video.filters import FilterChain
 from ldisr.video.formats import MAX_PIXELS, SIZE_LIMIT, check_size
+from ldisr.video.memory import DECODER, allowance
 from ldisr.video.packets import Inventory, stated_crop
 from ldisr.video.picture import Orientation, Picture
 from ldisr.video.timing import FrameClock, Timeline
 
-#: Enough to measure a frame rate.
-_OPENING_PACKETS = 400
+#: Enough to measure a frame rate. They wait in memory, and may be raw frames.
+_OPENING_PACKETS, _OPENING_BYTES = 400, 128 << 20
 #: FFmpeg's own decoders pass over WebM's alpha.
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
@@ -36,14 +37,20 @@ class Clip:
     is_live = False
 
     def __init__(
-        self, path: PathLike, container: InputContainer, workers: int, gamma: Gamma | None
+        self,
+        path: PathLike,
+        container: InputContainer,
+        gamma: Gamma | None,
+        workers: int = 1,
+        budget: int = 0,
     ) -> None:
         self.path, self._container, self._gamma = path, container, gamma
         self.stream = stream = _main_stream(path, container)
         check_size(path, stream.width, stream.height)
         self._decoder = decoder = _decoder_for(stream)
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
-        decoder.thread_type, decoder.thread_count = ThreadType.AUTO, workers
+        threads = allowance(DECODER, stream.codec_context.format, budget).frame_threads
+        decoder.thread_type, decoder.thread_count = ThreadType.AUTO, min(workers, threads)
         self._timeline, self._inventory = Timeline(container), Inventory(path, container, stream)
         self._count = self._faults = 0
         self._packets = self._demuxed()
@@ -100,8 +107,12 @@ class Clip:
         yield from self._decoded(None)
 
     def _opening_times(self) -> list[int]:
-        opening = list(itertools.islice(self._packets, _OPENING_PACKETS))
-        self._packets = itertools.chain(opening, self._packets)
+        opening, size = [], 0
+        for packet in itertools.islice(self._packets, _OPENING_PACKETS):
+            opening.append(packet)
+            if (size := size + packet.size) > _OPENING_BYTES:
+                break
+        self._packets = itertools.chain(iter(opening), self._packets)
         own = (packet for packet in opening if packet.stream_index == self.stream.index)
         return [packet.pts for packet in own if packet.pts is not None]
 

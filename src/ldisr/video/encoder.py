@@ -6,6 +6,7 @@ from typing import NamedTuple
 import av
 
 from ldisr.errors import InputError
+from ldisr.video import memory
 from ldisr.video.colour import Layout, is_hdr
 from ldisr.video.formats import Y4M
 
@@ -16,6 +17,8 @@ _PRESET = "veryfast"
 _PRORES_QUALITY = str(3 * 118)
 #: HDR has skin in a narrow part of its range, and of its gamut, so each gets finer steps.
 _HDR_FINER = 4
+#: Without look-ahead a rate factor buys finer steps. This much more gives the same PSNR again.
+_BLIND_COARSER = 1.5
 _SMALLEST_HEVC_SIDE = 64
 #: What a frame may carry that no encoder here is given.
 UNCARRIED = {
@@ -34,6 +37,8 @@ class Encoder(NamedTuple):
     layout: Layout
     #: Whether it takes two fields a frame.
     interlaced: bool = False
+    #: FFmpeg's `thread_type` and `thread_count`.
+    threads: tuple[str, int] = ("FRAME", 1)
 
 
 def encoder_options(quality: int | None) -> dict[str, str]:
@@ -48,7 +53,7 @@ def encoder_for(
     frame: av.VideoFrame, layout: Layout, muxer: str, options: dict[str, str], workers: int
 ) -> Encoder:
     """`frame` is the first, and `options` are those of `encoder_options`."""
-    interlaced = frame.interlaced_frame
+    interlaced, workers = frame.interlaced_frame, min(workers, memory.MOST_THREADS)
     if muxer == Y4M:
         layout = layout._replace(alpha=layout == ("444", 8, True))
         return Encoder("rawvideo", options, layout, interlaced)
@@ -56,30 +61,67 @@ def encoder_for(
         prores = {"profile": "4444", "global_quality": _PRORES_QUALITY}
         prores["alpha_bits"] = "8" if layout.bits == 8 else "16"
         prores["flags"] = "+ildct" if interlaced else "-ildct"
-        return Encoder("prores_ks", prores, Layout("444", 10, True), interlaced)
+        layout = Layout("444", 10, True)
+        allowed = _allowance(memory.INTRA, frame, layout)
+        return Encoder("prores_ks", prores, layout, interlaced, _threads(allowed, workers))
     if layout.alpha and muxer == "matroska":
         # FFmpeg before version 6 reads no 12-bit FFV1 with alpha.
         layout = layout._replace(bits=16) if layout.bits == 12 else layout
-        return Encoder("ffv1", {"level": "3"}, layout, interlaced)
+        return Encoder("ffv1", {"level": "3"}, layout, interlaced, ("SLICE", workers))
     layout = layout._replace(alpha=False)
     fits_hevc = min(frame.width, frame.height) >= _SMALLEST_HEVC_SIDE
     # Phones and televisions play deep HEVC, and no deep H.264. Only H.264 is good at fields.
     if fits_hevc and (is_hdr(frame) or (layout.bits > 8 and not interlaced)):
-        threads = f"pools={workers}" if workers > 1 else "pools=none:frame-threads=1"
-        hevc = ["log-level=none", "info=0", threads]
-        hevc += _mastering(frame, "master-display", "max-cll")
-        if is_hdr(frame):
-            hevc.append(f"cbqpoffs={-_HDR_FINER}:crqpoffs={-_HDR_FINER}")
-            options = options | {"crf": str(float(options["crf"]) - _HDR_FINER)}
-        return Encoder("libx265", options | {"x265-params": ":".join(hevc), "a53cc": "1"}, layout)
+        return _hevc(frame, layout, options, workers)
+    return _h264(frame, layout._replace(bits=min(layout.bits, 10)), options, workers)
+
+
+def _hevc(frame: av.VideoFrame, layout: Layout, options: dict[str, str], workers: int) -> Encoder:
+    allowed = _allowance(memory.X265, frame, layout)
+    # Its pool shares the rows of a frame, so a few frames at once keep every thread busy.
+    at_once = min(allowed.frame_threads, max(workers.bit_length() - 1, 1))
+    params = ["log-level=none", "info=0", f"frame-threads={at_once}"]
+    params.append(f"pools={workers if workers > 1 else 'none'}")
+    params += _mastering(frame, "master-display", "max-cll")
+    if is_hdr(frame):
+        params.append(f"cbqpoffs={-_HDR_FINER}:crqpoffs={-_HDR_FINER}")
+        options = _coarser(options, -_HDR_FINER)
+    if not allowed.looks_ahead:
+        params.append("rc-lookahead=0")
+        options = _coarser(options, _BLIND_COARSER)
+    return Encoder("libx265", options | {"x265-params": ":".join(params), "a53cc": "1"}, layout)
+
+
+def _h264(frame: av.VideoFrame, layout: Layout, options: dict[str, str], workers: int) -> Encoder:
     # x264 codes the fields of 4:2:0 in pairs of rows.
-    interlaced = interlaced and frame.height % (4 if layout.chroma == "420" else 2) == 0
+    rows = 4 if layout.chroma == "420" else 2
+    interlaced = frame.interlaced_frame and frame.height % rows == 0
     if interlaced:
         options = options | {"flags": "+ildct+ilme"}
     # Otherwise x264 declares the rate of the clock, which may be 1,000 or 90,000.
-    params = ":".join(("force-cfr=1", *_mastering(frame, "mastering-display", "cll")))
-    options = options | {"x264-params": params}
-    return Encoder("libx264", options, layout._replace(bits=min(layout.bits, 10)), interlaced)
+    params = ["force-cfr=1", *_mastering(frame, "mastering-display", "cll")]
+    allowed = _allowance(memory.X264, frame, layout)
+    if not allowed.looks_ahead:
+        params.append("rc-lookahead=0:sync-lookahead=0")
+        options = _coarser(options, _BLIND_COARSER)
+    options = options | {"x264-params": ":".join(params)}
+    return Encoder("libx264", options, layout, interlaced, _threads(allowed, workers))
+
+
+def _allowance(codec: memory.Footprint, frame: av.VideoFrame, layout: Layout) -> memory.Allowance:
+    format = av.VideoFormat(layout.name, frame.width, frame.height)
+    return memory.allowance(codec, format, memory.ENCODING)
+
+
+def _threads(allowed: memory.Allowance, workers: int) -> tuple[str, int]:
+    """Threads on the slices of one frame take little memory, but wait more and compress less."""
+    if 2 * allowed.frame_threads > workers:
+        return "FRAME", min(allowed.frame_threads, workers)
+    return "SLICE", workers
+
+
+def _coarser(options: dict[str, str], steps: float) -> dict[str, str]:
+    return options | {"crf": str(float(options["crf"]) + steps)}
 
 
 def _mastering(frame: av.VideoFrame, display_key: str, level_key: str) -> list[str]:

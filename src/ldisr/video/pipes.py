@@ -39,7 +39,7 @@ class PipedClip(Clip):
         gamma: Gamma | None,
     ) -> None:
         self._file, self._problem = file, ""
-        super().__init__(path, container, 1, gamma)
+        super().__init__(path, container, gamma)
         self.frame_count = None
 
     def damage(self) -> DamagedVideoError | None:

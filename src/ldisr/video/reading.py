@@ -35,7 +35,7 @@ def read_video(
     fps : float
         The rate of images. A video has its own.
     workers : int
-        The decoder's threads.
+        The most threads for the decoder. Large frames get fewer.
 
     Yields
     ------

@@ -54,7 +54,7 @@ def relight_video(
     fps : float
         The rate of images. A video has its own.
     workers : int
-        The threads of the decoder, and of the encoder.
+        The most threads for the decoder, and for the encoder. Large frames get fewer.
     progress : callable, optional
         Is called after each frame with the number done and an estimate of the total, or None.
     on_loss : callable, optional
@@ -75,6 +75,7 @@ def relight_video(
     DamagedVideoError
         If the input is cut short or damaged. `output` then holds all that could be decoded.
     """
+    from ldisr.video.memory import TRANSCODING
     from ldisr.video.source import open_source
     from ldisr.video.writer import open_writer
 
@@ -83,13 +84,14 @@ def relight_video(
         light if options.get("enhance") else checked_light(light, "light"), **options
     )
     done, any_face = 0, False
-    with open_source(path, fps, workers, gamma) as source:
+    with open_source(path, fps, workers, gamma, TRANSCODING) as source:
         if isinstance(path, str | os.PathLike) and is_same_file(path, output):
             raise InputError(f"{output}: is the input; expected another name for the output")
         with open_writer(output, source, quality, workers, on_loss, metadata) as writer:
             for done, picture in enumerate(source.pictures(writer.carry), 1):
                 canvas = writer.canvas(picture)
                 relighter.update(canvas, picture.timestamp, canvas)
+                del canvas
                 any_face |= bool(relighter.people)
                 writer.write(picture)
                 if progress:

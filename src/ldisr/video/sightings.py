@@ -47,14 +47,19 @@ def sightings(
 def opening_light(
     path: PathLike, gamma: Gamma | None, model: Model, min_size: float | None, **options: Any
 ) -> tuple[Light, Sighting]:
-    """The most typical light on the first face that the clip shows, and where it was seen.
+    """The most typical light on the first face that the clip shows, and a frame that has it.
 
     The options are those of `estimate_light`.
     """
+    lights: list[Light] = []
+    shown: dict[int, Sighting] = {}
     with closing(sightings(path, gamma, model, min_size)) as faces:
-        found = [
-            (estimate_light(face.pixels, face.landmarks, model=model, **options), face)
-            for face in islice(faces, _OPENING)
-        ]
-    keys = unit_vectors([(light.azimuth, light.elevation) for light, _ in found])
-    return found[int((keys @ keys.sum(0)).argmax())]
+        for number, face in enumerate(islice(faces, _OPENING)):
+            lights.append(estimate_light(face.pixels, face.landmarks, model=model, **options))
+            keys = unit_vectors([(light.azimuth, light.elevation) for light in lights])
+            agreement = keys @ keys.sum(0)
+            # Frames are large, so only the more typical of the new one and the last is kept.
+            shown[number] = face
+            kept = max(shown, key=agreement.item)
+            shown = {kept: shown[kept]}
+    return lights[agreement.argmax()], shown[kept]

@@ -13,14 +13,13 @@ from ldisr.frames import Gamma
 from ldisr.kernels.arguments import number_within
 from ldisr.video.clip import Clip
 from ldisr.video.formats import is_pipe
+from ldisr.video.memory import DECODING
 from ldisr.video.packets import open_container
 from ldisr.video.pipes import open_piped_clip
 from ldisr.video.sequence import ImageSequence, images_in
 
 Source: TypeAlias = Clip | ImageSequence
 _MOST_WORKERS = 1024
-#: FFmpeg's decoders advise against more.
-_MOST_DECODERS = 16
 
 
 @contextmanager
@@ -29,8 +28,9 @@ def open_source(
     fps: float = 30,
     workers: int = 1,
     gamma: Gamma | None = None,
+    budget: int = DECODING,
 ) -> Iterator[Source]:
-    """A `gamma` stands in for the video's own transfer tag."""
+    """A `gamma` stands in for the video's own tag. The decoder's threads fit in `budget` bytes."""
     rate = Fraction(number_within(fps, "fps", 0.001, 10_000)).limit_denominator(1001)
     workers = int(number_within(workers, "workers", 1, _MOST_WORKERS))
     if not isinstance(source, str | os.PathLike):
@@ -44,7 +44,7 @@ def open_source(
         yield ImageSequence([source], rate, gamma)
     else:
         with open_container(source) as container:
-            yield Clip(source, container, min(workers, _MOST_DECODERS), gamma)
+            yield Clip(source, container, gamma, workers, budget)
 
 
 def _checked_paths(source: Iterable[PathLike]) -> list[PathLike]:

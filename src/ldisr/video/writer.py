@@ -56,7 +56,9 @@ class Writer:
         self._carrier = Carrier(source.stream, container, metadata, self.losses.setdefault)
         self._encoder: Encoder | None = None
         self.has_frames = False
-        self._scaler, self._copier = VideoReformatter(), FilterChain[av.VideoFrame](("null", ""))
+        self._scaler = VideoReformatter()
+        # Filters keep the closed captions, which a new frame would lack, and reuse their memory.
+        self._copier, self._sharer = (FilterChain[av.VideoFrame]((n, "")) for n in ("copy", "null"))
 
     def carry(self, packet: av.Packet[Any]) -> None:
         """Take a packet of any of the source's other streams."""
@@ -71,17 +73,16 @@ class Writer:
             frame = picture.yuv
             if picture.fields:
                 self.losses.setdefault("one field of each interlaced frame")
-        # A second reference keeps the closed captions, which a new frame would lack.
         frame.time_base = picture.time_base
-        self._canvas = self._copier.one(frame)
         # A decoder or the deinterlacer may still need the frame, but a pipe's is ours alone.
-        if picture.fields or not self._source.is_live:
-            self._canvas.make_writable()
+        is_ours = self._source.is_live and not picture.fields
+        self._canvas = (self._sharer if is_ours else self._copier).one(frame)
         return picture.upright_planes(self._canvas)
 
     def write(self, picture: Picture) -> None:
         assert self._encoder
         frame, layout = self._canvas, self._encoder.layout
+        del self._canvas  # The next one takes its memory.
         if not layout.alpha and not colour.is_opaque(frame):
             self.losses.setdefault("the transparency")
         if picture.frame.format.components[0].bits > layout.bits:
@@ -120,7 +121,7 @@ class Writer:
         stream = self._container.add_stream(encoder.codec, self._source.rate, encoder.options)
         self._stream = stream = cast(av.VideoStream, stream)
         context = stream.codec_context
-        stream.thread_type, stream.thread_count = "FRAME", self._workers
+        stream.thread_type, stream.thread_count = encoder.threads
         context.width, context.height = self._size
         if muxer != Y4M:
             # Pixels that share chroma come in pairs, so an odd last row or column repeats.

@@ -30,6 +30,7 @@ from ldisr.tracking.hindsight import Moment, Sighting, with_hindsight
 from ldisr.tracking.summary import Summary
 from ldisr.tracking.tracker import MAX_FACES
 from ldisr.video.formats import MUXERS, as_given, is_pipe, is_video
+from ldisr.video.memory import DECODING, TRANSCODING
 from ldisr.video.picture import Picture
 from ldisr.video.pipes import open_pipe
 from ldisr.video.sequence import natural_order
@@ -106,11 +107,11 @@ def command(
     loaded = load_model(model)
     people = None if gallery is None else Gallery.load(gallery, embedding=embedding, model=loaded)
     tracker = Tracker(gallery=people, gamma=gamma or DEFAULT_GAMMA, model=loaded, **settings)
-    failed, stop = False, None
+    failed, stop, budget = False, None, TRANSCODING if draw else DECODING
     with _opened(output, names) as stream:
         job = _Job(
             tracker,
-            partial(open_source, fps=fps, workers=worker_count(jobs), gamma=gamma),
+            partial(open_source, fps=fps, workers=worker_count(jobs), gamma=gamma, budget=budget),
             worker_count(jobs),
             TrackTable(stream, is_json, len(loaded.shape.mean_shape)) if stream else None,
             SummaryTable(sys.stdout, as_json) if summary else None,
