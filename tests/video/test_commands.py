@@ -132,6 +132,12 @@ def test_track_writes_the_same_as_json_and_csv(portrait):
     ]  # fmt: skip
 
 
+def test_hidden_points_add_no_cells_to_a_row(portrait):
+    write_clip("edge.mp4", [portrait[:84]] * 2)
+    assert records(run("track edge.mp4 --json").stdout)[0]["hidden"]
+    assert {len(row) for row in csv.reader(io.StringIO(run("track edge.mp4").stdout))} == {153}
+
+
 @pytest.mark.parametrize("line", ["normalize wall.mp4 -o b.mp4", "track wall.mp4 --draw b.mp4"])
 def test_a_video_without_a_face_fails(line):
     write_clip("wall.mp4", walls(3))

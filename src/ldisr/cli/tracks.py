@@ -1,7 +1,7 @@
 """Tracks and their summary, as JSON Lines and CSV."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import Any, TextIO
 
@@ -36,7 +36,14 @@ class TrackTable(_Table):
 
     def write(self, file: str, moment: Moment) -> None:
         for face in moment.faces:
-            self._write(_record(file, moment, face))
+            record = _record(file, moment, face)
+            if self._csv:
+                record["landmarks"] = _rounded(face.landmarks.ravel(), 2)
+            else:
+                record["landmarks"] = _rounded(face.landmarks, 2)
+                record["hidden"] = face.hidden.nonzero()[0].tolist()
+                record["identity"] = _rounded(face.identity, 4)
+            self._write(record)
 
 
 class SummaryTable(_Table):
@@ -66,9 +73,6 @@ def _record(file: str, moment: Moment, face: Sighting) -> dict[str, Any]:
             "elevation": round(elevation, 2),
             "ambient": round(ambient, 4),
         },
-        "landmarks": _rounded(face.landmarks, 2),
-        "hidden": face.hidden.nonzero()[0].tolist(),
-        "identity": _rounded(face.identity, 4),
     }
 
 
@@ -80,13 +84,11 @@ def _rounded(values: Array, digits: int) -> Any:
     return values.astype(np.float64).round(digits).tolist()
 
 
-def _cells(record: dict[str, Any]) -> Iterator[object]:
-    for name, value in record.items():
-        if name == "landmarks":
-            yield from (coordinate for point in value for coordinate in point)
-        elif name == "identity":
-            continue
-        elif isinstance(value, list | dict):
-            yield from value.values() if isinstance(value, dict) else value
+def _cells(record: dict[str, Any]) -> list[object]:
+    cells: list[object] = []
+    for value in record.values():
+        if isinstance(value, dict):
+            cells += value.values()
         else:
-            yield value
+            cells += value if isinstance(value, list) else [value]
+    return cells

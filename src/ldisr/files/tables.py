@@ -18,6 +18,8 @@ NUMBER = re.compile(r"[+-]?(?:(?:\d++[.,]?\d*+|[.,]\d++)(?:e[+-]?\d+)?|nan|inf)"
 _DECIMAL_COMMAS = re.compile(r"[+-]?\d++(?:,\d++)?(?: ++[+-]?\d++(?:,\d++)?)+")
 #: Not NumPy's header, "# x,y", nor a row that starts with a spreadsheet's error.
 _COMMENT = re.compile(r"#(?!\W*[xXyY][\d_]*\b|[A-Z][A-Z/])")
+#: Cells that are written as they are. Asking `Number` is slow, so it comes last.
+_PLAIN = (float, int, type(None), Number)
 _LIGHT_COLUMNS = ("file", "azimuth", "elevation")
 #: Where a spreadsheet may see a formula: at a cell's start, also if it splits at ; or tabs.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])|^(?=[\t\r])")
@@ -97,5 +99,5 @@ class CsvWriter:
 
     def write(self, row: Iterable[object]) -> None:
         self._writer.writerow(
-            cell if isinstance(cell, Number | None) else self._shown(as_text(cell)) for cell in row
+            cell if isinstance(cell, _PLAIN) else self._shown(as_text(cell)) for cell in row
         )
