@@ -1,5 +1,6 @@
 """The gallery's file: old ones open, damaged ones do not, and writers lose nobody."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -107,6 +108,20 @@ def test_two_editors_keep_each_others_changes(path):
         assert sorted(gallery) == ["p2", "p3", "p4"]
         assert len(gallery.crops("p2")) == 3
         assert [gallery.identify(face(n), POINTS).name for n in (0, 3, 4)] == [None, "p3", "p4"]
+
+
+def test_a_save_reads_the_file_again_only_if_it_has_changed(path, monkeypatch):
+    """The change keeps the file's size and times."""
+    gallery, other, before, reads = Gallery.load(path), Gallery.load(path), path.stat(), []
+    read = storage.read_gallery
+    monkeypatch.setattr(storage, "read_gallery", lambda path: reads.append(path) or read(path))
+    gallery_of([3], other).remove("p0")
+    other.save(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not reads and path.stat().st_size == before.st_size
+    gallery.save(path)
+    gallery.save(path)
+    assert len(reads) == 1 and gallery.names == ["p1", "p2", "p3"]
 
 
 def test_a_pickle_holds_no_removed_face_and_still_saves_the_removal(path):

@@ -88,7 +88,7 @@ class Gallery:
         self._photos = 0
         self._index: Index | None = None
         #: What each file held when this gallery last read or wrote it.
-        self._seen: dict[str, frozenset[bytes]] = {}
+        self._seen: dict[str, tuple[storage.Stamp, frozenset[bytes]]] = {}
 
     def enroll(
         self,
@@ -233,11 +233,12 @@ class Gallery:
         InputError
             If it was made with another embedding.
         """
+        stamp = storage.stamp_of(path)
         people, source = storage.read_gallery(path, missing_ok=missing_ok)
         gallery = cls(embedding, model=model)
         gallery._take_embedding(source, people, path)
         gallery._adopt(people)
-        gallery._seen[os.path.realpath(path)] = fingerprints(people)
+        gallery._seen[os.path.realpath(path)] = stamp, fingerprints(people)
         return gallery
 
     def save(self, path: PathLike) -> None:
@@ -248,8 +249,9 @@ class Gallery:
         """
         key = os.path.realpath(checked_path(path))
         with storage.locked(path):
-            base, theirs = self._seen.get(key), None
-            if base is not None and os.path.exists(key):
+            (stamp, base), theirs = self._seen.get(key, ((), None)), None
+            is_as_seen = stamp and stamp == storage.stamp_of(path)
+            if base is not None and os.path.exists(key) and not is_as_seen:
                 theirs, source = storage.read_gallery(path)
                 self._take_embedding(source, theirs, path)
             with self._lock:
@@ -260,10 +262,11 @@ class Gallery:
             storage.write_gallery(
                 path, storage.Contents(people, embedding.source if embedding else None)
             )
-            offered, written = fingerprints(ours), fingerprints(people)
+            written = storage.stamp_of(path), fingerprints(people)
             with self._lock:
-                # Other threads may have enrolled or removed people meanwhile.
-                self._adopt(merged(offered, self._people, people))
+                if people is not ours:
+                    # Other threads may have enrolled or removed people meanwhile.
+                    self._adopt(merged(fingerprints(ours), self._people, people))
                 self._seen[key] = written
 
     def __len__(self) -> int:

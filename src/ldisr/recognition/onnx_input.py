@@ -1,4 +1,7 @@
-"""The input that an ONNX model wants, which OpenCV does not tell. Fields are as in onnx.proto."""
+"""The input that an ONNX model wants, which OpenCV does not tell. Fields are as in onnx.proto.
+
+The `onnx` package would read them too, but its import takes longer than a whole `ldisr identify`.
+"""
 
 from collections import defaultdict
 from typing import Any, NamedTuple

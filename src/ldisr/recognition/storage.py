@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +32,8 @@ from ldisr.recognition.people import (
 FORMAT_VERSION = 2
 MAX_BYTES = 1_300_000_000
 LOCK_SECONDS = 300
+#: Each array's name, size and CRC. It is empty for what is no archive.
+Stamp: TypeAlias = tuple[tuple[str, int, int], ...]
 
 
 class Contents(NamedTuple):
@@ -51,26 +54,40 @@ def read_gallery(path: PathLike, *, missing_ok: bool = False) -> Contents:
         raise FormatError(f"{path}: inconsistent gallery: {error}") from error
 
 
+def stamp_of(path: PathLike) -> Stamp:
+    """Tells whether a file has changed, without reading it all or trusting its times."""
+    with suppress(Exception):  # Reading it will say what is wrong.
+        if os.path.isfile(path):
+            with zipfile.ZipFile(path) as archive:
+                return tuple((each.filename, each.file_size, each.CRC) for each in archive.filelist)
+    return ()
+
+
 def write_gallery(path: PathLike, contents: Contents) -> None:
     people, embedding = contents
     templates = [template for own in people.values() for template in own]
     check_room(len(templates))
-    crops, summaries, vectors = (b"".join(t[field] for t in templates) for field in range(3))
+    crops, summaries, vectors = (_joined(t[field] for t in templates) for field in range(3))
     arrays: dict[str, Array] = {}
     if all(template.summary for template in templates):
         arrays["encoder"] = encoder_checksum()
-        arrays["summaries"] = np.frombuffer(summaries, np.uint8).reshape(-1, SUMMARY_SIZE)
+        arrays["summaries"] = summaries.reshape(-1, SUMMARY_SIZE)
     if embedding:
         arrays["embedding"] = np.frombuffer(os.fsencode(embedding.sha256 + embedding.name), "u1")
         shape = (len(templates), -1) if templates else (0, 0)
-        arrays["vectors"] = np.frombuffer(vectors, np.float32).reshape(shape)
+        arrays["vectors"] = vectors.view(np.float32).reshape(shape)
     # Damage to a zip's directory can hide its last members, so those must be the required ones.
     arrays |= {
         "names": np.frombuffer("".join(f"{name}\n" for name in people).encode(), np.uint8),
         "counts": np.array([len(own) for own in people.values()], np.uint8),
-        "crops": np.frombuffer(crops, np.uint8).reshape(-1, *SHAPE),
+        "crops": crops.reshape(-1, *SHAPE),
     }
     write_archive(path, "gallery", FORMAT_VERSION, arrays, private=True)
+
+
+def _joined(parts: Iterable[bytes]) -> Array:
+    """NumPy asks for huge pages, and so is several times as fast as `bytes.join`."""
+    return np.concatenate([np.frombuffer(part, np.uint8) for part in (b"", *parts)])
 
 
 @contextmanager

@@ -30,6 +30,8 @@ def completed(people: People, model: Model, embedding: Embedding | None) -> Peop
 
     def whole(template: Template) -> Template:
         crop, summary, vector = template
+        if summary and (vector or not embedding):
+            return template
         if embedding and not vector:
             vector = embedding(chip_of_crop(crop))
         return Template(crop, summary or matcher_for(model).summary(crop), vector)
