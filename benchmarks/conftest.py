@@ -14,11 +14,12 @@ import pytest
 from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
 
+from benchmarks.costs import milliseconds
 from ldisr import _core
 
 ROUNDS = 15
 ROUND_SECONDS = 0.01
-rows = []
+rows, costs = [], []
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -63,6 +64,20 @@ def race(benchmark):
     return run
 
 
+@pytest.fixture
+def cost():
+    """`cost(job, ours, floor, floor_name)` records a call's time beside what it cannot avoid.
+
+    `floor` is a call, or its milliseconds for one job. With `per`, a call does that many jobs.
+    """
+
+    def run(job, ours, floor, floor_name, per=1):
+        least = milliseconds(floor) / per if callable(floor) else floor
+        costs.append((job, milliseconds(ours) / per, floor_name, least))
+
+    return run
+
+
 def pytest_terminal_summary(terminalreporter):
     write = terminalreporter.write_line
     write(
@@ -74,3 +89,6 @@ def pytest_terminal_summary(terminalreporter):
         short = "" if peer / ours >= target else " (short)"
         times = f"{ours * 1e3:.3g} | {peer * 1e3:.3g}"
         write(f"| {job} | {times} | {peer / ours:.2f}×{short} | {target:.3g}× |")
+    write("\n| Job | ldisr, ms | Floor | ms | Over the floor |\n|---|---|---|---|---|")
+    for job, ours, name, floor in costs:
+        write(f"| {job} | {ours:.3g} | {name} | {floor:.3g} | {ours / floor:.2f}× |")

@@ -9,6 +9,7 @@ import itertools
 import subprocess
 from contextlib import closing
 from functools import partial
+from importlib.resources import files
 
 import cv2
 import dlib
@@ -22,6 +23,7 @@ from benchmarks.test_lighting import LIGHTS, frames_like, fresh, relighting_call
 from ldisr import kernels
 from tests.embedding import table
 from tests.embedding.table import image_of, matrix_of
+from tests.embedding.test_frei0r import instance
 
 KALMAN_LOOP = b"""
 int repeat(int (*update)(void *, void *, const double *, double, double, double *), void *context,
@@ -151,3 +153,38 @@ def test_tracker(compare, host, astronaut, dlib_predictor):
     python = in_turn(partial(tracker.update, frame) for frame in frames)
     peer = in_turn(partial(dlib_predictor, frame, box) for frame in frames)
     compare("tracking one face in 640×480", through_c, python, peer)
+
+
+@pytest.mark.parametrize(("size", "shape"), [(80, (240, 320)), (800, (2160, 3840))])
+def test_relighter(cost, host, astronaut, size, shape):
+    """All three enhance, with the plug-in's default lamp."""
+    still = cv2.cvtColor(scene(astronaut // 2, size, shape)[0], cv2.COLOR_RGB2RGBA)
+    frames = [np.roll(still, abs(n - 4), axis=1) for n in range(9)]
+    light, out = ldisr.Light.from_direction(30, 15, 0.4, soft=True), np.empty_like(still)
+    relighter, handle = (
+        ldisr.Relighter(light, enhance=True),
+        host.new("relighter_new", host.model, None),
+    )
+    look, times = table.Look(ctypes.pointer(host.light(light)), None, 1, 0, True), itertools.count()
+    with instance(files("ldisr").joinpath("_core/frei0r-1/ldisr.so").parent, *shape[::-1]) as (
+        library,
+        own,
+    ):
+        calls = {
+            "Relighter.update": lambda frame: relighter.update(frame, out=out),
+            "C, relighter_update": lambda frame: host.relighter_update(
+                handle, image_of(frame), np.nan, look, image_of(out), None
+            ),
+            "frei0r": lambda frame: library.f0r_update(
+                own, ctypes.c_double(next(times) / 30), frame.ctypes, out.ctypes
+            ),
+        }
+        for name, call in calls.items():
+            cost(
+                f"{name}, enhancing {shape[1]}×{shape[0]} RGBA",
+                lambda call=call: list(map(call, frames)),
+                lambda: [np.copyto(out, frame) for frame in frames],
+                "a copy",
+                len(frames),
+            )
+            assert cv2.absdiff(out, frames[-1]).max() > 20

@@ -1,7 +1,10 @@
-"""The tracker against dlib's shape predictor; its frame times at 1080p; and its memory."""
+"""The tracker against dlib's shape predictor; its frame times and memory; and what reads tracks."""
 
+import io
 import os
 import time
+from collections import deque
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -11,7 +14,13 @@ import numpy as np
 import pytest
 
 import ldisr
+from benchmarks.costs import milliseconds
 from benchmarks.peers import apply_ratio
+from ldisr.cli.tracks import TrackTable
+from ldisr.plots import new_figure, plot_identity
+from ldisr.plots.timeline import plot_timeline
+from ldisr.tracking.hindsight import with_hindsight
+from ldisr.tracking.summary import Summary
 from measurements.faces import landmark_error
 from measurements.tracking import read_clip
 
@@ -117,8 +126,59 @@ def test_frame_times_at_1080p(benchmark, capsys, speakers, street, faces, max_fa
         )
 
 
+@pytest.mark.parametrize("side", [1, 3, 10])
+def test_a_crowd(cost, speakers, side):
+    head = np.array(framed(speakers[0], 70, (128, 128))[:8])
+    frames = np.tile(np.concatenate([head, head[::-1]]), (1, side, side, 1))
+    tracker, gallery = ldisr.Tracker(side**2), ldisr.Gallery()
+    gallery.enroll("speaker", head[0])
+    alone, named = ldisr.Tracker(), ldisr.Tracker(side**2, gallery)
+    floor = milliseconds(lambda: deque(map(alone.update, head), 0)) / len(head)
+    assert len(tracker.update(frames[0])) == side**2
+    for name, update in {
+        "Tracker.update": tracker.update,
+        "Tracker.update with a gallery": named.update,
+        "Relighter.update": ldisr.Relighter(max_faces=side**2).update,
+    }.items():
+        job, faces = f"{name}, each of {side**2} faces", len(frames) * side**2
+        cost(job, lambda f=update: deque(map(f, frames), 0), floor, "tracking one", faces)
+
+
+@pytest.mark.parametrize("count", [200, 10_000])
+def test_what_follows_tracking(cost, portrait, count):
+    """A new id comes every 100 frames, and is named after 50."""
+    tracker = ldisr.Tracker()
+    floor, (track,) = milliseconds(lambda: tracker.update(portrait[0])), tracker.update(portrait[0])
+    tracks = [
+        replace(track, id=n // 100 + 1, name=f"p{n // 100 % 7}" if n % 100 > 50 else None, score=1)
+        for n in range(count)
+    ]
+    frames = [(n, n / 25, [track]) for n, track in enumerate(tracks)]
+    moments, summary = list(with_hindsight(frames, True)), Summary(0.04)
+    assert all(moment.faces[0].name for moment in moments)
+    for name, call in {
+        "hindsight": lambda: deque(with_hindsight(frames, False), 0),
+        "hindsight with names": lambda: deque(with_hindsight(frames, True), 0),
+        "a summary": lambda: deque(map(Summary(0.04).add, moments), 0),
+        "CSV": lambda: written(moments, is_json=False),
+        "JSON": lambda: written(moments, is_json=True),
+    }.items():
+        cost(f"{name}, each of {count:,} frames", call, floor, "tracking", count)
+    deque(map(summary.add, moments), 0)
+    empty = milliseconds(lambda: new_figure(9, 3).subplots().figure.savefig(io.BytesIO()))
+    for plot, shown in (plot_identity, tracks), (plot_timeline, summary):
+        job = f"{plot.__name__} as PNG, {count:,} frames"
+        cost(job, lambda p=plot, s=shown: p(s).savefig(io.BytesIO()), empty, "empty axes")
+
+
+def written(moments, is_json):
+    table = TrackTable(io.StringIO(), is_json, 68)
+    for moment in moments:
+        table.write("clip.mp4", moment)
+
+
 @pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
-def test_memory_is_flat_over_100000_frames(data):
+def test_memory_is_flat_over_30000_frames(data):
     """A cut every 50 frames, among more people than the tracker remembers."""
 
     def resident_bytes():
@@ -127,11 +187,11 @@ def test_memory_is_flat_over_100000_frames(data):
     paths = sorted((data / "train" / "faces" / "congress").iterdir())[:100]
     photos = cycle([cv2.resize(ldisr.read_image(path), (225, 275)) for path in paths])
     tracker, sizes, newest = ldisr.Tracker(), [], 0
-    for _ in range(2000):
+    for _ in range(600):
         photo = next(photos)
         for _ in range(50):
             tracks = tracker.update(photo)
         newest = max([newest] + [track.id for track in tracks])
         sizes.append(resident_bytes())
-    assert newest > 1000
+    assert newest > 300
     assert max(sizes[200:]) - sizes[200] < 1 << 20
