@@ -10,7 +10,9 @@ from libc.string cimport memset
 
 from _core.base.scratch cimport Scratch, take
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.base.vector cimport add8, f32x8, load8, max8, mul8, muladd8, splat8, store8, sum8
+from _core.base.vector cimport (
+    add8, f32x8, load8, max8, mul8, muladd8, prefetch, splat8, store8, sum8,
+)
 from _core.recognition.crop cimport CROP_HEIGHT, CROP_WIDTH
 from _core.recognition.features cimport (
     CELL, CELL_COLUMNS, CELLS, COARSE_SIZE, FINE_SIZE, NOTE_UNIT, NOTES_START, SCORE_UNIT,
@@ -60,7 +62,7 @@ cdef struct Comparison:
 cdef inline Status rough_scores(const int8_t* probe, const int8_t** others, Py_ssize_t count,
                                 float* scores, Scratch* scratch) noexcept nogil:
     """The mean product of coarse bands, with each strip moved to where it fits best."""
-    cdef int mark = scratch.used, margin = COARSE_ROW + 1, i, strip, down, best
+    cdef int mark = scratch.used, margin = COARSE_ROW + 1, i, strip
     cdef size_t size = (COARSE_SIZE + 2 * margin) * sizeof(int16_t)
     cdef int16_t* wide = <int16_t*>take(scratch, size)
     if scratch.failed:
@@ -74,26 +76,30 @@ cdef inline Status rough_scores(const int8_t* probe, const int8_t** others, Py_s
     for index in range(count):
         total = 0
         for strip in range(STRIPS):
-            best = 0
-            for down in range(-1, 2):
-                best = max(best, _best_of_three(wide + strip * STRIP_SIZE + down * COARSE_ROW,
-                                                others[index] + strip * STRIP_SIZE))
-            total += best
+            # Each photo lies elsewhere, which the processor cannot foresee.
+            for i in range(STRIP_SIZE // 64):
+                prefetch(others[min(index + 1, count - 1)], strip * STRIP_SIZE + 64 * i)
+            total += _best_of_nine(wide + strip * STRIP_SIZE, others[index] + strip * STRIP_SIZE)
         scores[index] = total / (SCORE_UNIT * COARSE_SIZE // 2)
     scratch.used = mark
     return OK
 
 
-cdef inline int _best_of_three(const int16_t* probe, const int8_t* other) noexcept nogil:
-    cdef int left = 0, centre = 0, right = 0
-    cdef Py_ssize_t i
+cdef inline int _best_of_nine(const int16_t* probe, const int8_t* other) noexcept nogil:
+    """In one pass, as fewer sums would each wait for their last addition."""
+    cdef int[3][3] sums
+    cdef int best = 0
+    cdef Py_ssize_t i, y, x
     cdef int16_t value
+    memset(sums, 0, sizeof(sums))
     for i in range(STRIP_SIZE):
         value = other[i]
-        left += probe[i - 1] * value
-        centre += probe[i] * value
-        right += probe[i + 1] * value
-    return max(left, centre, right)
+        for y in range(3):
+            for x in range(3):
+                sums[y][x] += probe[i + (y - 1) * COARSE_ROW + x - 1] * value
+    for y in range(3):
+        best = max(best, sums[y][0], sums[y][1], sums[y][2])
+    return best
 
 
 cdef inline Comparison* new_comparison(const int8_t* probe, Scratch* scratch) noexcept nogil:
