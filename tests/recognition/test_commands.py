@@ -16,6 +16,7 @@ import ldisr
 from ldisr.cli import main
 from ldisr.cli.enrolment import CutCrops
 from ldisr.files import write_landmarks
+from ldisr.video import enrolment
 from measurements.tracking import dissolved
 from tests.batch.folders import COMMAND, faceless, portrait
 from tests.recognition.synthetic import POINTS, face
@@ -157,6 +158,17 @@ def test_a_clip_with_a_dissolve_enrols_one_person(two_people, length):
     ldisr.enroll_video(gallery, "A", "A.mp4", face=1)
     gallery.save("h")
     assert names_of(two_people, "h") == [None, "A"]
+
+
+def test_a_long_clip_keeps_the_crops_of_those_seen_longest(two_people, data, monkeypatch):
+    third = ldisr.read_image(min((data / "train" / "faces" / "congress").iterdir()))[:272, :224]
+    write_clip("A.mp4", [two_people[0]] * 8 + [two_people[1]] * 30 + [third] * 8)
+    monkeypatch.setattr(enrolment, "_REMEMBERED", 1)
+    people = enrolment._people_in("A.mp4", ldisr.Model.default(), None, None, 1)
+    assert [bool(person.latest) for person in people] == [True, False, True]
+    gallery = ldisr.Gallery()
+    ldisr.enroll_video(gallery, "A", "A.mp4", face=1)
+    assert [gallery.identify(photo).name for photo in two_people] == ["A", None]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

@@ -26,6 +26,8 @@ _INTERVAL, _SURE = 0.2, 0.9
 #: A track's crops are settled once it has outlived them by this many, or five seconds.
 _UNSETTLED = 25
 _MOST_FACES = 8
+#: Only so many of the people seen longest keep their crops, which bounds a long clip's memory.
+_REMEMBERED = 32
 
 
 def enroll_video(gallery: Gallery, name: str, path: PathLike, face: int | None = None) -> None:
@@ -65,7 +67,7 @@ def clip_templates(
     min_size: float | None = None,
 ) -> tuple[list[Template], str]:
     """Those of one person, and a note of any others who were passed over."""
-    people = _people_in(path, model, embedding, min_size)
+    people = _people_in(path, model, embedding, min_size, max(_REMEMBERED, (face or 0) + 1))
     if not people:
         raise NoFaceError("no clear face found in any frame")
     in_doubt = any(2 * together > people[0].count for together in people[0].company.values())
@@ -97,30 +99,38 @@ class _Person:
 
 
 def _people_in(
-    path: PathLike, model: Model, embedding: Embedding | None, min_size: float | None
+    path: PathLike, model: Model, embedding: Embedding | None, min_size: float | None, kept: int
 ) -> list[_Person]:
     """The one who is clearly seen for longest comes first, unless they are a bystander."""
     tracker, people = Tracker(_MOST_FACES, min_size=min_size, model=model), dict[int, _Person]()
     sizes: dict[int, float] = defaultdict(float)
+
+    def ranked() -> list[int]:
+        return sorted(people, key=lambda number: -sizes[number])
+
     for image, timestamp in read_video(path, channel_order="native"):
         tracks = tracker.update(image, timestamp)
         rivals = {track.id for track in tracks if is_rival(track.landmarks, tracks[0].landmarks)}
         for track in (track for track in tracks if track.confidence >= _SURE):
-            person = people.setdefault(track.id, _Person(track.landmarks, timestamp))
+            if track.id not in people:
+                for number in set(ranked()[kept:]) - {shown.id for shown in tracks}:
+                    people[number].settled, people[number].latest = (), []
+                people[track.id] = _Person(track.landmarks, timestamp)
+            person = people[track.id]
             if timestamp >= person.due:
                 cut = cut_face(checked_frame(image), track.landmarks, model, embedding)
                 person.add(cut, timestamp)
                 sizes[track.id] += track.box[2] / tracks[0].box[2] * (track.id in rivals)
                 for other in rivals - {track.id}:
                     person.company[other] += 1
-    return [people[number] for number in sorted(people, key=lambda number: -sizes[number])]
+    return [people[number] for number in ranked()]
 
 
 def _unmixed(person: _Person, people: list[_Person], model: Model) -> tuple[Cut, ...]:
     """A person's faces, less those in which someone else shows through."""
     cuts, threshold = [*person.settled, *person.latest], matching.default_threshold(1)
     crops, mixed = [cut.crop for cut in cuts], np.zeros(len(cuts), bool)
-    for other in people[: 4 * _MOST_FACES]:
+    for other in people[:_REMEMBERED]:
         if other is person:
             continue
         theirs = [cut.crop for cut in (*other.settled, *other.latest)]
