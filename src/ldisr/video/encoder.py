@@ -17,7 +17,7 @@ _PRESET = "veryfast"
 _PRORES_QUALITY = str(3 * 118)
 #: HDR has skin in a narrow part of its range, and of its gamut, so each gets finer steps.
 _HDR_FINER = 4
-#: Without look-ahead a rate factor buys finer steps. This much more gives the same PSNR again.
+#: Without look-ahead a rate factor buys finer steps. This much more still keeps the PSNR.
 _BLIND_COARSER = 1.5
 _SMALLEST_HEVC_SIDE = 64
 #: What a frame may carry that no encoder here is given.
@@ -87,7 +87,8 @@ def _hevc(frame: av.VideoFrame, layout: Layout, options: dict[str, str], workers
         params.append(f"cbqpoffs={-_HDR_FINER}:crqpoffs={-_HDR_FINER}")
         options = _coarser(options, -_HDR_FINER)
     if not allowed.looks_ahead:
-        params.append("rc-lookahead=0")
+        # Such frames are large, so their smallest blocks would cost a quarter more time for little.
+        params.append("rc-lookahead=0:min-cu-size=16")
         options = _coarser(options, _BLIND_COARSER)
     return Encoder("libx265", options | {"x265-params": ":".join(params), "a53cc": "1"}, layout)
 
