@@ -4,16 +4,16 @@ import sys
 from collections import deque
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import ldisr
-from benchmarks import transcoding
 from benchmarks.costs import LDISR, milliseconds, peak_megabytes, run
-from benchmarks.transcoding import decoded, transcode
 from ldisr.cli import main
+from ldisr.video.encoder import encoder_options
 from tests.video.clips import write_clip
 
 FRAMES = 40
@@ -22,7 +22,7 @@ LAMP = ldisr.Light.from_direction(60, 10)
 CLIPS = {
     "640×480": (640, 480, 150, 0),
     "1080p": (1920, 1080, 400, 0),
-    "1080p from an upright phone": (1080, 1920, 400, 1),
+    "upright 1080p": (1080, 1920, 400, 1),
 }
 #: Each with what it cannot avoid. A command's `@` is the clip's folder.
 JOBS = {
@@ -56,6 +56,23 @@ def drifting(portrait, width, height, face, count):
     still = cv2.warpAffine(portrait, matrix, size, borderMode=cv2.BORDER_REPLICATE)
     noise = np.random.default_rng(0).integers(0, 6, (height + 8 * count, width, 3), np.uint8)
     return [cv2.add(still[:, 2 * i :][:, :width], noise[8 * i :][:height]) for i in range(count)]
+
+
+def decoded(path):
+    with av.open(path) as container:
+        container.streams.video[0].thread_count = 1
+        yield from container.decode(video=0)
+
+
+def transcode(path, output):
+    with av.open(output, "w") as container:
+        stream = container.add_stream("libx264", 25, encoder_options(None), thread_count=1)
+        for index, frame in enumerate(decoded(path)):
+            if not index:
+                stream.width, stream.height = frame.width, frame.height
+            frame.pict_type = av.video.frame.PictureType.NONE
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
 
 
 def command(line, folder, stdin=None):
@@ -126,20 +143,16 @@ def test_start_to_exit(cost, astronaut, tmp_path, monkeypatch, line):
 
 
 @pytest.mark.parametrize(
-    ("height", "pix_fmt", "threads"),
-    [(1080, "yuv420p", 64), (2160, "yuv420p10le", 64), (4320, "yuv420p", 1), (4320, "yuv420p", 64)],
+    ("height", "pix_fmt", "count"),
+    [(1080, "yuv420p", 60), (2160, "yuv420p", 24), (2160, "yuv420p10le", 12), (4320, "yuv420p", 9)],
 )
-def test_memory(astronaut, tmp_path, capsys, height, pix_fmt, threads):
-    """The frames are enough to fill every queue of ldisr's."""
-    path, out, count = tmp_path / "clip.mp4", tmp_path / "out.mp4", 64_000 // height - 2
+def test_memory(astronaut, tmp_path, capsys, height, pix_fmt, count):
+    """So many frames fill every queue."""
+    path, out = tmp_path / "clip.mp4", tmp_path / "out.mp4"
     images = drifting(astronaut, height * 16 // 9, height, height // 6, 1) * count
     write_clip(path, images, pix_fmt=pix_fmt, options={"crf": "28", "preset": "ultrafast"})
-    enhance = peak_megabytes(*LDISR, "enhance", path, "-o", out, "-j", threads)
-    track = peak_megabytes(*LDISR, "track", path, "-j", threads)
-    bare = peak_megabytes(sys.executable, transcoding.__file__, min(threads, 16), path, out)
-    with capsys.disabled():
-        print(
-            f"\n{height}p {pix_fmt}, -j {threads}: enhance {enhance:,.0f} MB, track {track:,.0f}; "
-            f"PyAV alone, transcoding on up to 16 threads, {bare:,.0f}"
-        )
-    assert enhance < 1300
+    for line in ("enhance", path, "-o", out), ("track", path):
+        one, many = (peak_megabytes(*LDISR, *line, "-j", threads) for threads in (1, 64))
+        with capsys.disabled():
+            print(f"\n{line[0]}, {height}p {pix_fmt}: {one:,.0f} MB; with -j 64, {many:,.0f} MB")
+        assert many < 1300
