@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 import time
+import timeit
 
 #: `ldisr`, as a process.
 LDISR = (sys.executable, "-m", "ldisr.cli")
@@ -19,9 +20,7 @@ def milliseconds(call):
     """The least of up to 20 calls. The first also loads what the call needs."""
     times = []
     while len(times) < 2 or (len(times) < 20 and sum(times[1:]) < 0.15):
-        start = spent()
-        call()
-        times.append(spent() - start)
+        times.append(timeit.timeit(call, timer=spent, number=1))
     return 1e3 * min(times)
 
 

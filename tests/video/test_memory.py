@@ -19,7 +19,8 @@ from tests.video.clips import images_of, portraits, write_clip
         (1080, 1, True, ("FRAME", 1)),
         (1080, 256, True, ("FRAME", 16)),
         (2160, 2, True, ("FRAME", 2)),
-        (2160, 256, True, ("SLICE", 16)),
+        (2160, 256, True, ("FRAME", 3)),
+        (4320, 256, False, ("SLICE", 16)),
         (4320, 2, False, ("SLICE", 2)),
     ],
 )

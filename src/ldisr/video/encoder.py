@@ -63,7 +63,8 @@ def encoder_for(
         prores["flags"] = "+ildct" if interlaced else "-ildct"
         layout = Layout("444", 10, True)
         allowed = _allowance(memory.INTRA, frame, layout)
-        return Encoder("prores_ks", prores, layout, interlaced, _threads(allowed, workers))
+        threads = _threads(allowed, workers, enough=workers // 2 + 1)
+        return Encoder("prores_ks", prores, layout, interlaced, threads)
     if layout.alpha and muxer == "matroska":
         # FFmpeg before version 6 reads no 12-bit FFV1 with alpha.
         layout = layout._replace(bits=16) if layout.bits == 12 else layout
@@ -106,7 +107,8 @@ def _h264(frame: av.VideoFrame, layout: Layout, options: dict[str, str], workers
         params.append("rc-lookahead=0:sync-lookahead=0")
         options = _coarser(options, _BLIND_COARSER)
     options = options | {"x264-params": ":".join(params)}
-    return Encoder("libx264", options, layout, interlaced, _threads(allowed, workers))
+    # It takes two or three times as long as relighting, which runs beside its frame threads.
+    return Encoder("libx264", options, layout, interlaced, _threads(allowed, workers, enough=3))
 
 
 def _allowance(codec: memory.Footprint, frame: av.VideoFrame, layout: Layout) -> memory.Allowance:
@@ -114,9 +116,9 @@ def _allowance(codec: memory.Footprint, frame: av.VideoFrame, layout: Layout) ->
     return memory.allowance(codec, format, memory.ENCODING)
 
 
-def _threads(allowed: memory.Allowance, workers: int) -> tuple[str, int]:
-    """Threads on the slices of one frame take little memory, but wait more and compress less."""
-    if 2 * allowed.frame_threads > workers:
+def _threads(allowed: memory.Allowance, workers: int, enough: int) -> tuple[str, int]:
+    """Threads on the slices of one frame take little memory, but make the caller wait."""
+    if allowed.frame_threads >= min(workers, enough):
         return "FRAME", min(allowed.frame_threads, workers)
     return "SLICE", workers
 
