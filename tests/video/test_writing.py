@@ -7,6 +7,8 @@ import pytest
 import ldisr
 from ldisr import Light, read_video, relight_video
 from ldisr.video.colour import views_of
+from ldisr.video.source import open_source
+from ldisr.video.writer import open_writer
 from tests.video.clips import (
     BEEP_SECONDS,
     RATE,
@@ -270,3 +272,20 @@ def test_no_thread_is_started_unasked(tmp_path, astronaut, pix_fmt):
     assert seen
     # x265 always codes its frames on a thread of its own.
     assert len(seen - before) <= ("10" in pix_fmt)
+
+
+@pytest.mark.parametrize("pix_fmt", ["yuv420p", "yuv422p", "yuv444p10le"])
+@pytest.mark.parametrize("rotation", [(90,), (270,), (90, True), (270, True), (180,)])
+def test_a_canvas_in_rows_is_the_same_picture_and_goes_back_as_it_lay(tmp_path, pix_fmt, rotation):
+    path, copies = write_clip(tmp_path / "a.mp4", noise(2), pix_fmt=pix_fmt, rotation=rotation), []
+    for in_rows in (False, True):
+        with open_source(path) as source, open_writer(tmp_path / "b.mp4", source) as writer:
+            for picture in source.pictures():
+                canvas = writer.canvas(picture, in_rows)
+                assert all(map(np.array_equal, canvas[:3], picture.pixels[:3]))
+                if in_rows and rotation != (180,) and "422" not in pix_fmt:
+                    assert canvas.y.strides[1] == canvas.y.itemsize
+                canvas.y[:9, :20] = 30
+                writer.write(picture)
+        copies.append((tmp_path / "b.mp4").read_bytes())
+    assert copies[0] == copies[1]

@@ -16,6 +16,9 @@ from ldisr.frames import Gamma, ImageLike, YuvFrame, checked_frame
 from ldisr.video import colour
 from ldisr.video.colour import Layout
 
+#: FFmpeg's names for a transposition, by the directions of the rows and columns after it.
+_TURNS = {(1, 1): "cclock_flip", (1, -1): "clock", (-1, 1): "cclock", (-1, -1): "clock_flip"}
+
 
 class Orientation(NamedTuple):
     """FFmpeg's display matrix, which shows a stored (x, y) at (ax + cy, bx + dy)."""
@@ -41,11 +44,16 @@ class Orientation(NamedTuple):
         flip = {(-1, 1): 0, (1, -1): 1, (-1, -1): -1}.get((down, across))
         return pixels.copy() if flip is None else cv2.flip(pixels, flip)
 
-    def filters(self) -> list[tuple[str, str]]:
-        """FFmpeg's steps to the same end."""
+    @property
+    def is_sideways(self) -> bool:
+        return self._steps()[0]
+
+    def filters(self, back: bool = False) -> list[tuple[str, str]]:
+        """FFmpeg's steps to the same end, or those that lead `back` from it."""
         transposed, down, across = self._steps()
-        steps = ("transpose", "cclock_flip"), ("vflip", ""), ("hflip", "")
-        return list(compress(steps, (transposed, down < 0, across < 0)))
+        if transposed:
+            return [("transpose", _TURNS[(across, down) if back else (down, across)])]
+        return list(compress((("vflip", ""), ("hflip", "")), (down < 0, across < 0)))
 
     def _steps(self) -> tuple[bool, int, int]:
         """Whether to transpose, and the directions in which to take rows and columns after it."""

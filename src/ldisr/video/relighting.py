@@ -89,7 +89,7 @@ def relight_video(
             raise InputError(f"{output}: is the input; expected another name for the output")
         with open_writer(output, source, quality, workers, on_loss, metadata) as writer:
             for done, picture in enumerate(source.pictures(writer.carry), 1):
-                canvas = writer.canvas(picture)
+                canvas = writer.canvas(picture, in_rows=not options.get("fast"))
                 relighter.update(canvas, picture.timestamp, canvas)
                 del canvas
                 any_face |= bool(relighter.people)

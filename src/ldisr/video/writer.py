@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache
 from typing import Any, BinaryIO, cast
 
 import av
@@ -58,14 +59,17 @@ class Writer:
         self.has_frames = False
         self._scaler = VideoReformatter()
         # Filters keep the closed captions, which a new frame would lack, and reuse their memory.
-        self._copier, self._sharer = (FilterChain[av.VideoFrame]((n, "")) for n in ("copy", "null"))
+        self._filter = cache(FilterChain[av.VideoFrame])
 
     def carry(self, packet: av.Packet[Any]) -> None:
         """Take a packet of any of the source's other streams."""
         self._carrier.write(packet)
 
-    def canvas(self, picture: Picture) -> YuvFrame:
-        """An upright view of `picture`'s pixels that may be changed."""
+    def canvas(self, picture: Picture, in_rows: bool = False) -> YuvFrame:
+        """An upright view of `picture`'s pixels that may be changed.
+
+        To change much of a sideways picture, it is faster to have it turned, and so `in_rows`.
+        """
         encoder = self._encoder = self._encoder or self._start(picture)
         if picture.fields and encoder.interlaced and self._is_full_size(picture.fields):
             frame = picture.planar(picture.fields)
@@ -74,15 +78,23 @@ class Writer:
             if picture.fields:
                 self.losses.setdefault("one field of each interlaced frame")
         frame.time_base = picture.time_base
+        orientation, self._turn_back = picture.orientation, []
+        # Turned, 4:2:2 would be another format.
+        if in_rows and orientation.is_sideways and Layout.of(frame).chroma != "422":
+            self._canvas = self._filter(*orientation.filters()).one(frame)
+            self._turn_back = orientation.filters(back=True)
+            return colour.planes_of(self._canvas, picture.gamma)
         # A decoder or the deinterlacer may still need the frame, but a pipe's is ours alone.
         is_ours = self._source.is_live and not picture.fields
-        self._canvas = (self._sharer if is_ours else self._copier).one(frame)
+        self._canvas = self._filter(("null" if is_ours else "copy", "")).one(frame)
         return picture.upright_planes(self._canvas)
 
     def write(self, picture: Picture) -> None:
         assert self._encoder
         frame, layout = self._canvas, self._encoder.layout
         del self._canvas  # The next one takes its memory.
+        if self._turn_back:
+            frame = self._filter(*self._turn_back).one(frame)
         if not layout.alpha and not colour.is_opaque(frame):
             self.losses.setdefault("the transparency")
         if picture.frame.format.components[0].bits > layout.bits:
@@ -193,10 +205,9 @@ class Y4mWriter(Writer):
         self._carrier = Carrier(None, container, "all", self.losses.setdefault)
         self._last: list[memoryview] = []
         self._origin: float | None = None
-        self._turner: FilterChain[av.VideoFrame] | None = None
         self._count = 0
 
-    def canvas(self, picture: Picture) -> YuvFrame:
+    def canvas(self, picture: Picture, in_rows: bool = False) -> YuvFrame:
         self._picture = self._turned(picture) if picture.orientation.filters() else picture
         return super().canvas(self._picture)
 
@@ -208,11 +219,11 @@ class Y4mWriter(Writer):
 
     def _turned(self, picture: Picture) -> Picture:
         orientation = picture.orientation
-        self._turner = self._turner or FilterChain(*orientation.filters())
-        frame, aspect = self._turner.one(picture.frame), picture.pixel_aspect
+        frame = self._filter(*orientation.filters()).one(picture.frame)
+        aspect = picture.pixel_aspect
         if picture.fields:
             self.losses.setdefault("one field of each interlaced frame")
-        if orientation.filters()[0][0] == "transpose":
+        if orientation.is_sideways:
             aspect = 1 / aspect
         return replace(
             picture, frame=frame, fields=None, orientation=Orientation(), pixel_aspect=aspect
