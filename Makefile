@@ -53,7 +53,7 @@ sanitize: .venv-test/installed
 arm clang mingw: .venv-test/installed
 	$(call within,test) bash .ci/platform $@
 
-# Installs the last commit as a wheel from its sdist and as a git URL, and tries the oldest dependencies.
+# Installs the last commit from its git URL, with the newest and the oldest dependencies.
 packages: .venv-test/installed
 	$(call within,test) bash .ci/packages
 

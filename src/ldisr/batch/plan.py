@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 from ldisr.batch.paths import Output, identity, is_within, landmarks_for, split_name, walk
 from ldisr.batch.task import Item, Record, Result, Task
 from ldisr.errors import Error, FileError, InputError
-from ldisr.files.atomic import atomic_path, mode_like, named_errors
+from ldisr.files.atomic import Staged, atomic_path, mode_like, named_errors
 from ldisr.video.formats import is_video
 
 FOLDER = ".ldisr"
@@ -93,7 +93,7 @@ class Journal(NamedTuple):
     def staged(self, number: int, name: str) -> str:
         """A fresh temporary path, with the extension of `name`, for the output `number`."""
         unique = os.urandom(8).hex() + os.path.splitext(name)[1]
-        return os.path.join(self.roots[number], FOLDER, self.run, unique)
+        return Staged(os.path.join(self.roots[number], FOLDER, self.run, unique))
 
     def commit(self, item: Item, staged: Sequence[str], records: list[Record]) -> None:
         for temporary, path, ours in zip(staged, item.outputs, item.replaces, strict=True):

@@ -7,6 +7,7 @@ import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,6 +15,10 @@ from ldisr.errors import Error, FileError, FormatError, InputError, InputTypeErr
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _PLAIN = os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+class Staged(str):
+    """A fresh path whose owner will move it into place or remove it, so it is written directly."""
 
 
 def checked_path(path: PathLike) -> str:
@@ -128,6 +133,11 @@ def _claim(target: str, mode: int) -> tuple[str, int]:
 
 def write_bytes(path: PathLike, *parts: bytes | memoryview, limit: int = 0o777) -> None:
     """Write `parts`, one after another, atomically."""
+    if isinstance(path, Staged):
+        opener = partial(os.open, mode=0o666 & limit)
+        with named_errors(path), open(path, "xb", opener=opener) as staged:
+            staged.writelines(parts)
+        return
     with atomic_path(path, limit=limit) as temporary, temporary.open("r+b") as file:
         file.writelines(parts)
 
