@@ -127,6 +127,7 @@ def test_track_writes_the_same_as_json_and_csv(portrait):
     assert Path("a.csv").read_text() == printed
     row = list(csv.DictReader(io.StringIO(printed)))[-1]
     assert row["name"] == "'=Eileen"
+    assert list(row)[-2:] == ["y67", "score"] and float(row["score"]) == last["score"]
     assert [float(row[key]) for key in ("width", "yaw", "azimuth", "y67")] == [
         last["box"][2], last["pose"]["yaw"], last["light"]["azimuth"], last["landmarks"][67][1],
     ]  # fmt: skip
@@ -136,6 +137,13 @@ def test_hidden_points_add_no_cells_to_a_row(portrait):
     write_clip("edge.mp4", [portrait[:84]] * 2)
     assert records(run("track edge.mp4 --json").stdout)[0]["hidden"]
     assert {len(row) for row in csv.reader(io.StringIO(run("track edge.mp4").stdout))} == {153}
+
+
+@pytest.mark.parametrize("job", [ldisr.enhance_files, ldisr.normalize_files])
+def test_a_job_takes_a_video_format(portrait, job):
+    write_clip("short.mp4", [portrait] * 2)
+    assert job("short.mp4", "out", format="mkv", workers=1).done == 1
+    assert len(list(ldisr.read_video("out/short.mkv"))) == 2
 
 
 @pytest.mark.parametrize("line", ["normalize wall.mp4 -o b.mp4", "track wall.mp4 --draw b.mp4"])

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from ldisr.arrays import Array, Floats
 
-#: Confidences: the least of a sound fit, and that below which the points mean nothing.
+#: Confidences: the least of a good fit, and that below which the points mean nothing.
 SOUND, LOST = 0.5, 0.05
 
 
@@ -42,4 +44,8 @@ class Face:
     box: tuple[float, float, float, float]
     confidence: float
     pose: Pose
-    hidden: Array = field(repr=False)
+    hidden: Array = field(repr=False, default_factory=lambda: np.zeros(0, bool))
+
+    def __post_init__(self) -> None:
+        if not len(self.hidden):
+            object.__setattr__(self, "hidden", np.zeros(len(self.landmarks), bool))

@@ -93,7 +93,8 @@ def enhance_files(
     The arguments are those of `relight_files`, with the options `strength`, `gamma`, `quality`,
     `metadata`, `min_size` and `model`.
     """
-    outputs, task = [photo_output(_folder(output), format)], Enhance(light=light, **options)
+    outputs = [photo_output(_folder(output), format, videos=True)]
+    task = Enhance(light=light, **options)
     job = Job(task, _listed(inputs), outputs, _path(landmarks), overwrite=overwrite)
     return _finish(job, workers, executor)
 

@@ -98,11 +98,8 @@ fast = click.option("--fast", is_flag=True, help="Shade only the head, as an ave
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace files in the output folder, whoever wrote them."
 )
-#: `output`, `format`, `quality` and `metadata`, for commands that write a copy of each input.
-photo_outputs = together(
-    click.option(
-        "-o", "--output", type=PATH, required=True, help="A folder; for one input, a file or -."
-    ),
+#: `format`, `quality` and `metadata`, for commands that write copies of their inputs.
+copies = together(
     click.option("--format", metavar="EXT", help="Write this format, not each input's own."),
     click.option(
         "--quality",
@@ -117,6 +114,12 @@ photo_outputs = together(
         help="What a copy keeps. safe leaves out the place, the camera and thumbnails.",
     ),
     overwrite,
+)
+photo_outputs = together(
+    click.option(
+        "-o", "--output", type=PATH, required=True, help="A folder; for one input, a file or -."
+    ),
+    copies,
 )
 #: What `ldisr.cli.batch.Batch` takes.
 batch = together(

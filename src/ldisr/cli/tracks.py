@@ -13,7 +13,7 @@ from ldisr.tracking.hindsight import Moment, Sighting
 from ldisr.tracking.summary import Appearance
 
 _COLUMNS = (
-    *("file", "frame", "time", "id", "name", "score", "confidence", "x", "y", "width", "height"),
+    *("file", "frame", "time", "id", "name", "confidence", "x", "y", "width", "height"),
     *("yaw", "pitch", "roll", "azimuth", "elevation", "ambient"),
 )
 
@@ -32,7 +32,7 @@ class _Table:
 class TrackTable(_Table):
     def __init__(self, stream: TextIO, is_json: bool, point_count: int) -> None:
         points = (f"{axis}{number}" for number in range(point_count) for axis in "xy")
-        super().__init__(stream, is_json, (*_COLUMNS, *points))
+        super().__init__(stream, is_json, (*_COLUMNS, *points, "score"))
 
     def write(self, file: str, moment: Moment) -> None:
         for face in moment.faces:
@@ -43,7 +43,7 @@ class TrackTable(_Table):
                 record["landmarks"] = _rounded(face.landmarks, 2)
                 record["hidden"] = face.hidden.nonzero()[0].tolist()
                 record["identity"] = _rounded(face.identity, 4)
-            self._write(record)
+            self._write(record | {"score": _score(face.score)})
 
 
 class SummaryTable(_Table):
@@ -64,7 +64,6 @@ def _record(file: str, moment: Moment, face: Sighting) -> dict[str, Any]:
         "time": round(moment.time, 6),
         "id": face.id,
         "name": face.name,
-        "score": _score(face.score),
         "confidence": round(face.confidence, 4),
         "box": [round(value, 2) for value in face.box],
         "pose": {name: round(angle, 2) for name, angle in face.pose._asdict().items()},

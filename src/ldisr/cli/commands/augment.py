@@ -24,7 +24,8 @@ def _range_option(name: str) -> Callable[[options.F], options.F]:
 
 
 @click.command("augment")
-@options.photo_outputs
+@click.option("-o", "--output", type=options.PATH, required=True, help="A folder.")
+@options.copies
 @click.option(
     "-n",
     "--count",
