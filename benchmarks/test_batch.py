@@ -2,23 +2,16 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import time
 
 import cv2
 import pytest
 
 import ldisr
+from benchmarks.costs import LDISR, peak_megabytes
 
 LIGHT = ldisr.Light.from_direction(45, 20)
 ROUNDS = 3
-#: Prints the peak memory, in kB on Linux, of the command or of any one of its workers.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def linked(folder, photos, count):
@@ -107,8 +100,8 @@ def test_memory_is_flat(tmp_path, astronaut, tell):
     peaks = []
     for count in (10_000, 100_000):
         photos = linked(tmp_path / f"in{count}", [photo], count)
-        command = [sys.executable, "-m", "ldisr.cli", "relight", photos, "-a", "45", "--quiet"]
+        command = [*LDISR, "relight", photos, "-a", "45", "--quiet"]
         command += ["--landmarks", marks, "-o", tmp_path / f"out{count}"]
-        peaks.append(int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *command])))
+        peaks.append(peak_megabytes(*command))
         shutil.rmtree(photos), shutil.rmtree(tmp_path / f"out{count}")
     tell("peak memory at 100,000 files over that at 10,000", peaks[1] / peaks[0], "at most 1.1")

@@ -1,16 +1,13 @@
 """What every call and command on photos costs, on a small and a large input.
 
-These have no peer. The table shows where time goes, and what grows faster than its input. It counts
-the processor's time, that of child processes included.
+These have no peer. The table shows where time goes, and what grows faster than its input.
 """
 
 import itertools
-import resource
 import shutil
-import subprocess
 import sys
-import time
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
@@ -19,6 +16,7 @@ import pytest
 from PIL import Image, ImageCms
 
 import ldisr
+from benchmarks.costs import LDISR, milliseconds, run
 from ldisr import Light
 from tests.embedding import table
 
@@ -29,9 +27,7 @@ SIZES = {"small": (300, 40), "large": (5000, 3)}
 
 #: Each takes a `photo`. Those without its `points` find the face first.
 CALLS = {
-    "read_image": lambda p: ldisr.read_image(p.path),
     "read_gamma": lambda p: ldisr.read_gamma(p.path),
-    "write_image": lambda p: ldisr.write_image(p.fresh(".jpg"), p.image),
     "write_image, like": lambda p: ldisr.write_image(p.fresh(".jpg"), p.image, like=p.path),
     "read_landmarks": lambda p: ldisr.read_landmarks(p.path.with_suffix(".pts")),
     "write_landmarks": lambda p: ldisr.write_landmarks(p.fresh(".pts"), p.points),
@@ -108,31 +104,11 @@ COMMANDS = [
 ]
 
 
-def spent():
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
-
-
-def milliseconds(call):
-    """The least of up to 20 calls. The first also loads what the call needs."""
-    times = []
-    while len(times) < 2 or (len(times) < 20 and sum(times[1:]) < 0.15):
-        start = spent()
-        call()
-        times.append(spent() - start)
-    return 1e3 * min(times)
-
-
-def ldisr_command(*words):
-    subprocess.run([sys.executable, "-m", "ldisr.cli", *words], check=True, capture_output=True)
-
-
-@pytest.fixture(scope="module")
-def photos(data, tmp_path_factory):
+@pytest.fixture(scope="module", params=SIZES)
+def photo(request, data, tmp_path_factory):
     source = ldisr.read_image(sorted((data / "eval/amateur").glob("*.jpg"))[7])
     with closing(table.Host()) as host:
-        yield [prepared(source, *size, host, tmp_path_factory.mktemp(name))
-               for name, size in SIZES.items()]  # fmt: skip
+        yield prepared(source, *SIZES[request.param], host, tmp_path_factory.mktemp("photos"))
 
 
 def prepared(source, side, count, host, folder):
@@ -153,6 +129,7 @@ def prepared(source, side, count, host, folder):
             shutil.copy(folder / f"{name}.jpg", folder / name / f"{number}.jpg")
     environment = cv2.resize(source, (side // 4 * 2, side // 4)) / np.float32(255)
     return SimpleNamespace(
+        size=f"{side:,} px",
         image=image,
         deep=image * np.uint16(257),
         planar=np.moveaxis(np.moveaxis(image / np.float32(255), -1, 0).copy(), 0, -1),
@@ -174,36 +151,76 @@ def prepared(source, side, count, host, folder):
 
 
 @pytest.fixture(scope="module")
-def tell(pytestconfig):
-    rows = []
-    yield lambda name, *times: rows.append([name, *(f"{time:.3g}" for time in times)])
-    with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
-        print("\n\n| Call | Small, ms | Large, ms |\n|---|---|---|")
-        print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
+def start():
+    return milliseconds(lambda: run(sys.executable, "-c", "import numpy"))
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_call(tell, photos, name):
-    tell(name, *(milliseconds(lambda photo=photo: CALLS[name](photo)) for photo in photos))
+def test_call(cost, photo, name):
+    cost(f"{name}, {photo.size}", lambda: CALLS[name](photo), photo.image.copy, "a copy")
 
 
 @pytest.mark.parametrize("name", MANY)
-def test_many(tell, photos, name):
-    times = (milliseconds(lambda p=p: MANY[name](p)) / len(p.stack) for p in photos)
-    tell(f"{name}, each", *times)
+def test_many(cost, photo, name):
+    decoding = milliseconds(lambda: cv2.imread(photo.path))
+    job = f"{name}, each of {photo.size}"
+    cost(job, lambda: MANY[name](photo), decoding, "decoding", per=len(photo.stack))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".bmp", ".ppm"])
+def test_format(cost, photo, suffix):
+    path, image = photo.fresh(suffix), photo.image[:1500, :1500].copy()
+    name = f"{suffix}, {image.shape[1]}×{image.shape[0]}"
+    write, read = partial(ldisr.write_image, path, image), partial(ldisr.read_image, path)
+    chroma = cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    peer = partial(cv2.imwrite, photo.fresh(suffix), image, chroma if suffix == ".jpg" else ())
+    cost(f"write_image, {name}", write, peer, "OpenCV")
+    cost(f"read_image, {name}", read, partial(cv2.imread, path), "OpenCV")
 
 
 @pytest.mark.parametrize("line", COMMANDS)
-def test_command(tell, photos, line):
-    def run(photo):
+def test_command(cost, photo, start, line):
+    def command():
         words = [photo.fresh(word) if word[0] == "." else word for word in line.split()]
-        ldisr_command(*words, photo.path)
+        run(*LDISR, *words, photo.path)
 
-    tell(f"ldisr {line}", *(milliseconds(lambda photo=photo: run(photo)) for photo in photos))
+    cost(f"ldisr {line}, {photo.size}", command, start, "Python's start")
 
 
-def test_start_up(tell):
-    numpy = milliseconds(lambda: subprocess.run([sys.executable, "-c", "import numpy"], check=True))
-    tell("Python's start with NumPy", numpy)
-    for word in "--help", "info":
-        tell(f"ldisr {word}", milliseconds(lambda word=word: ldisr_command(word)))
+@pytest.mark.parametrize("word", ["--help", "info"])
+def test_start(cost, start, word):
+    cost(f"ldisr {word}", lambda: run(*LDISR, word), start, "Python's start")
+
+
+def test_models(cost, tmp_path):
+    path, model = tmp_path / "model.npz", ldisr.Model.default()
+    model.save(path)
+    cost("Model.load", lambda: ldisr.Model.load(path), path.read_bytes, "reading the file")
+    write = partial((tmp_path / "copy").write_bytes, path.read_bytes())
+    cost("Model.save", lambda: model.save(path), write, "writing the file")
+    with closing(table.Host()) as host:
+        load = partial(host.new, "model_load", bytes(path))
+        cost("C model_load", load, path.read_bytes, "reading the file")
+
+
+@pytest.mark.parametrize("count", [10, 40])
+def test_training(cost, data, count):
+    paths = sorted((data / "train/faces/london").rglob("*.jpg"))[:count]
+    images = [ldisr.read_image(path) for path in paths]
+    pairs = [(image, ldisr.find_faces(image)[0].landmarks) for image in images]
+    finding = milliseconds(lambda: list(map(ldisr.find_faces, images)))
+    people = [pairs[start : start + 2] for start in range(0, count, 2)]
+    angles = np.random.default_rng(0).uniform(-60, 60, (count, 2))
+    for name, call in {
+        "train_shape_model": lambda: ldisr.training.train_shape_model(pairs, samples=50 * count),
+        "train_appearance_model": lambda: ldisr.training.train_appearance_model(people),
+        "space_from_photos": lambda: ldisr.space_from_photos(images[:1] * count, angles),
+    }.items():
+        cost(f"{name}, {count} photos", call, finding, "find_faces")
+
+
+@pytest.mark.parametrize("call", [ldisr.derive_basis_lights, ldisr.space_from_mesh])
+def test_mesh(cost, data, start, call):
+    head = np.load(data / "train/head/ict-head.npz")
+    mesh = head["vertices"], head["triangles"], head["landmarks"]
+    cost(call.__name__, lambda: call(*mesh), start, "Python's start")
