@@ -2,14 +2,11 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 OPEN_SOURCES ?= sources
+# With TRIAL=1, `make data model` tries every step in minutes, and keeps to build/trial.
+GATHERED ?= $(if $(TRIAL),build/trial,data)/train
 # The model learns from what `make data` made, unless DATA is given.
-GATHERED ?= data/train
-TRAIN = $(DATA)/train
-ifeq ($(origin DATA),file)
-ifneq ($(wildcard $(GATHERED)),)
-TRAIN = $(GATHERED)
-endif
-endif
+TRAIN = $(if $(filter file,$(origin DATA)),$(GATHERED),$(DATA)/train)
+RECIPE_FLAGS = --sources $(OPEN_SOURCES) $(if $(TRIAL),--trial)
 SOURCES := pyproject.toml meson.build meson.options \
 	$(shell find src -type f -not -path '*/__pycache__/*')
 
@@ -36,14 +33,10 @@ figures: .venv-test/installed
 	$(call within,test) python -m measurements $(DATA)
 
 data: .venv-train/installed
-	$(call within,train) python -m recipe.gather $(GATHERED) --sources $(OPEN_SOURCES)
+	$(call within,train) python -m recipe.gather $(GATHERED) $(RECIPE_FLAGS)
 
-# Each of the gallery's stages reads those before it from the installed package.
-model: .venv-train/installed
-	$(call within,train) python -m recipe $(TRAIN) --sources $(OPEN_SOURCES)
-	$(MAKE) .venv-train/installed
-	$(call within,train) python -m recipe.verifier $(TRAIN) --sources $(OPEN_SOURCES)
-	cp .venv-train/lib/*/site-packages/ldisr/data/verifier.npz src/ldisr/data/
+model: .venv-train/installed | $(filter data,$(MAKECMDGOALS))
+	$(call within,train) python -m recipe $(TRAIN) $(RECIPE_FLAGS) $(if $(JOBS),--jobs $(JOBS))
 
 # The tests of the core again, built with AddressSanitizer and UBSan.
 sanitize: .venv-test/installed

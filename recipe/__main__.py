@@ -1,43 +1,37 @@
 """Builds the default model: `python -m recipe DATA/train [STAGE]...`."""
 
-import dataclasses
-import importlib
-import time
+import os
 from pathlib import Path
 
 import click
-import cv2
 
-from ldisr import Model
-from recipe.data import TrainingData, halved
+from recipe.data import TrainingData
+from recipe.stages import STAGES, run
 
-#: Each stage and its module. A stage reads the parts before it, and no others.
-STAGES = {
-    "space": "space",
-    "detector": "finder.detector",
-    "shape": "finder.shape",
-    "appearance": "appearance",
-    "portrait": "portraits.build",
-}
-PACKAGED = Path(__file__).parent.parent / "src" / "ldisr" / "data" / "default.npz"
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", type=FOLDER)
 @click.argument("stages", nargs=-1, type=click.Choice(STAGES))
-@click.option("-o", "--output", type=click.Path(path_type=Path), default=PACKAGED)
-@click.option("--sources", type=click.Path(path_type=Path), default=TrainingData.sources)
-def main(folder: Path, stages: tuple[str, ...], output: Path, sources: Path) -> None:
-    """Train the named STAGES, or all, on FOLDER. The output is saved after each."""
-    cv2.setNumThreads(1)
-    data = TrainingData(folder, sources)
-    model = Model.load(output if output.exists() else PACKAGED)
-    for stage in (stage for stage in STAGES if stage in (stages or STAGES)):
-        start = time.perf_counter()
-        part = importlib.import_module(f"recipe.{STAGES[stage]}").build(data, model)
-        model = dataclasses.replace(model, **{stage: halved(part)})
-        model.save(output)
-        click.echo(f"{stage}: {time.perf_counter() - start:.0f} s", err=True)
+@click.option("-o", "--output", type=FOLDER, help="Write here, and leave the source tree alone.")
+@click.option("--sources", type=FOLDER, default=TrainingData.sources)
+@click.option("--work", type=FOLDER, help="For labels and checkpoints.")
+@click.option("--jobs", type=click.IntRange(1), default=os.cpu_count(), help="Cores to use.")
+@click.option("--trial", is_flag=True, help="Few photos and steps, for a poor model in minutes.")
+def main(
+    folder: Path, stages: tuple[str, ...], output: Path | None, sources: Path, work: Path | None,
+    jobs: int, trial: bool,
+) -> None:  # fmt: skip
+    """Train the named STAGES again, or all that are not done, on FOLDER."""
+    for needed in (folder / "faces" / "labels.npz", sources):
+        if not needed.exists():
+            raise click.ClickException(f"{needed} is missing; expected what `make data` makes")
+    work = work or (Path("build/trial/work") if trial else TrainingData.work)
+    if trial and not output:
+        output = work.parent
+    run(TrainingData(folder, sources, work, trial, jobs), stages, output)
 
 
-main()
+if __name__ == "__main__":
+    main()

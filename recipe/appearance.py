@@ -34,4 +34,5 @@ def _is_whole(example: Example) -> bool:
 
 
 def build(data: TrainingData, model: ldisr.Model) -> AppearanceModel:
-    return train_appearance_model(people(data), copies=_COPIES, seed=SEED, model=model)
+    copies = data.amount(_COPIES, 4)
+    return train_appearance_model(people(data), copies=copies, seed=SEED, model=model)

@@ -2,15 +2,18 @@
 
 import pickle
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
 
 from ldisr.arrays import Array, Floats
+from ldisr.files.atomic import atomic_path
 from ldisr.geometry import ibug
 from ldisr.geometry.shapes import pose_solver, procrustes_mean, similarity
 
@@ -24,6 +27,17 @@ class TrainingData:
     #: The open sources, and where the stages keep their labels and checkpoints.
     sources: Path = Path("sources")
     work: Path = Path("build/recipe")
+    #: A trial tries every step, on too little to make a good model.
+    trial: bool = False
+    jobs: int = 1
+
+    def amount(self, count: int, trial: int | None = None) -> int:
+        """Of steps or samples."""
+        return min(count, trial or max(count // 50, 200)) if self.trial else count
+
+    def some(self, items: Iterable[T], step: int = 25) -> Iterable[T]:
+        """All, or in a trial one in `step`."""
+        return islice(items, None, None, step) if self.trial else items
 
     @cached_property
     def labels(self) -> dict[str, Array]:
@@ -33,16 +47,21 @@ class TrainingData:
     def head(self) -> dict[str, Array]:
         return dict(np.load(self.root / "head" / "ict-head.npz"))
 
-    def kept(self, step: Callable[..., T], *arguments: object, **labels: object) -> T:
-        """The step's result, from the last run if that got so far. `labels` tell runs apart."""
-        path = self.work / "-".join([step.__name__, *map(str, labels.values())])
-        path = path.with_suffix(".pickle")
-        if not path.exists():
+    def path_of(self, step: Callable[..., object], **labels: object) -> Path:
+        """Where the step's result is kept. `labels` are arguments that tell its runs apart."""
+        return self.work / ("-".join([step.__name__, *map(str, labels.values())]) + ".pickle")
+
+    def keep(self, step: Callable[..., object], *arguments: object, **labels: object) -> Path:
+        """Runs the step, unless the last run got so far."""
+        if not (path := self.path_of(step, **labels)).exists():
             self.work.mkdir(parents=True, exist_ok=True)
-            with path.with_suffix(".part").open("wb") as file:
-                pickle.dump(step(self, *arguments, **labels), file, 5)
-            path.with_suffix(".part").rename(path)
-        with path.open("rb") as file:
+            result = step(self, *arguments, **labels)
+            with atomic_path(path) as temporary, temporary.open("wb") as file:
+                pickle.dump(result, file, 5)
+        return path
+
+    def kept(self, step: Callable[..., T], *arguments: object, **labels: object) -> T:
+        with self.keep(step, *arguments, **labels).open("rb") as file:
             return pickle.load(file)
 
     def photo(self, index: int) -> Path:
@@ -72,6 +91,11 @@ class TrainingData:
         scale, _ = similarity(points[:, :2] * (1, -1), self.frontal_shape)
         depth = (points[:, 2] + points[ibug.MIRROR, 2]) / 2 * abs(scale)
         return pose_solver(self.frontal_shape, depth, ibug.RIGIDITY)
+
+
+def read_rgb(path: Path) -> Array:
+    """As stored: without the colour management of `ldisr.read_image`."""
+    return cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
 
 
 def halved(part: T) -> T:

@@ -24,10 +24,10 @@ def examples(data: TrainingData) -> list[Example]:
 
 
 @cache
-def backgrounds(data: TrainingData) -> list[Array]:
+def backgrounds(data: TrainingData, held_out: bool = False) -> list[Array]:
     """Grey photos without faces. One in twelve is held out, to count false faces on."""
     paths = sorted((data.root / "backgrounds").glob("*.jpg"))
-    photos = [ldisr.read_image(p) for i, p in enumerate(paths) if i % 12]
+    photos = [ldisr.read_image(p) for i, p in enumerate(paths) if (i % 12 == 0) == held_out]
     return [np.atleast_3d(photo).mean(2).astype(np.uint8) for photo in photos]
 
 

@@ -19,7 +19,7 @@ from ldisr.recognition import matching
 from recipe.data import TrainingData
 from recipe.encoder.faces import fairface, fitted, labelled
 from recipe.encoder.teacher import Teacher
-from recipe.likenesses import CALIBRATION, SHARED, changed, people_in
+from recipe.likenesses import SHARED, changed, strangers
 
 #: The worst change gets these shares of strangers named, without an embedding and with one, in a
 #: gallery of this size.
@@ -70,16 +70,16 @@ def threshold_lines(first: float, rise: float) -> Array:
     return np.array([[first, rise, knee - faster * np.log(SIZE), faster], [first, rise, knee, 0]])
 
 
-def build(data: TrainingData) -> dict[str, Array]:
+def build(data: TrainingData, model: ldisr.Model) -> dict[str, Array]:
     return {"fusion": calibrated(_groups(data))}
 
 
 def _groups(data: TrainingData) -> Iterator[tuple[str, Array, Floats]]:
-    teacher, people = Teacher(data.sources), people_in(data, "congress", CALIBRATION)
+    teacher, people = Teacher(data.sources), strangers(data)
     for kind, changes in SHARED.items():
         for change in changes:
-            yield kind, *labelled((changed(photos[0], [change]) for photos in people), teacher)
-    yield "fairface", *labelled(fitted(fairface(data)[1]), teacher)
+            yield kind, *labelled((changed(photo, [change]) for photo in people), teacher)
+    yield "fairface", *labelled(fitted(data.some(fairface(data)[1])), teacher)
 
 
 def calibrated(groups: Iterable[tuple[str, Array, Floats | None]]) -> Floats:
@@ -104,9 +104,9 @@ def _tail(matcher: Matcher, crops: Array, embeddings: Floats | None, deep: bool)
     entries = [Entry(crop, matcher.summary(crop), vector) for crop, vector in faces]
     index = Index(matcher, {"": entries}, _Teachers(embeddings.shape[1]) if deep else None)
     scores = np.array([index.scores(*face) for face in faces])
-    strangers = ~np.eye(len(faces), dtype=bool)
+    others = ~np.eye(len(faces), dtype=bool)
     if embeddings is not None:
         # FairFace shows some people twice.
-        strangers &= embeddings @ embeddings.T < 0.65
-    top = np.sort(scores[strangers])[-round(_TOP * strangers.sum()) :]
+        others &= embeddings @ embeddings.T < 0.65
+    top = np.sort(scores[others])[-round(_TOP * others.sum()) :]
     return float(top[0] + np.log(_TOP * SIZE / TARGETS[deep]) * (top - top[0]).mean())

@@ -35,6 +35,11 @@ def people_in(data: TrainingData, folder: str, chosen: slice) -> list[list[Photo
     ]
 
 
+def strangers(data: TrainingData) -> list[Photo]:
+    """A photo of each of those who fit the thresholds."""
+    return [photos[0] for photos in data.some(people_in(data, "congress", CALIBRATION), 10)]
+
+
 def changed(photo: Photo, changes: Sequence[Change]) -> Photo:
     """With the landmarks that the result is fitted with, or the labels where the fit fails."""
     image, points = photo

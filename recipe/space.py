@@ -63,7 +63,7 @@ def mean_renders(data: TrainingData, mesh: ReferenceMesh, directions: Array) -> 
     smiling = np.char.startswith(head["expression_names"], "mouthSmile")
     smile = head["expression"][smiling].sum(0, dtype=np.float32)
     total, coverage = np.zeros((len(directions), *SHAPE), np.float32), np.zeros(SHAPE, np.float32)
-    for _ in range(HEADS):
+    for _ in range(heads := data.amount(HEADS, 4)):
         vertices = head["vertices"] + random.uniform(0, 0.5) * smile
         vertices = vertices + np.tensordot(random.normal(size=len(identities)), identities, 1)
         lights = directions + random.normal(0, LIGHT_RADIUS, 3)
@@ -77,7 +77,7 @@ def mean_renders(data: TrainingData, mesh: ReferenceMesh, directions: Array) -> 
     opposite = degrees_between(directions * (-1, 1, 1), directions).argmin(1)
     total, coverage = total + total[opposite, :, ::-1], coverage + coverage[:, ::-1]
     return assembly.finished_renders(
-        total / np.maximum(coverage, 1), coverage > HEADS, mesh.landmarks
+        total / np.maximum(coverage, 1), coverage > heads, mesh.landmarks
     )
 
 

@@ -1,13 +1,11 @@
-"""Builds the gallery's file: `python -m recipe.verifier DATA/train [STAGE]...`.
+"""The gallery stage. This module trains the verifier of textures, and fits its threshold.
 
-This module's own stage trains the verifier of textures, and fits its threshold.
 Groups of people share a lamp, a cover or a flaw. The network learns to tell two views of one person
 from the most alike strangers of each group. Other people then set the scale of its scores.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TypeAlias
 
 import click
@@ -21,13 +19,11 @@ from torch.nn.functional import relu, softplus
 import ldisr
 from ldisr import _core
 from ldisr.arrays import Array, Floats
-from ldisr.files.archive import write_archive
 from ldisr.recognition import crops, matching
 from recipe import fusion
 from recipe.data import SEED, TrainingData
-from recipe.encoder import build as encoder
+from recipe.encoder.build import encoder_arrays
 from recipe.likenesses import (
-    CALIBRATION,
     SHARED,
     TRAINING,
     Change,
@@ -37,7 +33,9 @@ from recipe.likenesses import (
     random_cover,
     random_flaw,
     random_lamp,
+    strangers,
 )
+from recipe.workers import side_by_side
 
 Pair: TypeAlias = tuple[bytes, bytes]
 
@@ -116,7 +114,7 @@ def groups(data: TrainingData, rng: Generator) -> Iterator[tuple[list[bytes], li
     london = people_in(data, "london", slice(None))
     congress = people_in(data, "congress", TRAINING)
     fairface = [own[:1] for own in people_in(data, "fairface-tight", slice(1500))]
-    for _ in range(GROUPS):
+    for _ in range(data.amount(GROUPS, 24)):
         people = (london, congress, fairface)[rng.choice(3, p=(0.4, 0.45, 0.15))]
         extra, *chosen = (people[i] for i in rng.choice(len(people), GROUP_SIZE + 1, replace=False))
         shared, alike = random_changes(rng, extra[0], (0.2, 0.6, 0.35)), rng.random() < 0.4
@@ -145,10 +143,12 @@ def logits_of(network: Verifier, pairs: Sequence[Pair]) -> Array:
     return np.array([_core.recognition.textures(weights, a, (b,))[0, 0] for a, b in pairs])
 
 
-def fit(network: Verifier, same: torch.Tensor, hard: torch.Tensor, usual: torch.Tensor) -> None:
+def fit(
+    network: Verifier, same: torch.Tensor, hard: torch.Tensor, usual: torch.Tensor, steps: int
+) -> None:
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, STEPS, pct_start=0.1)
-    for _ in range(STEPS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, steps, pct_start=0.1)
+    for _ in range(steps):
         parts = ((same, 64), (hard, 64), (usual, 32))
         batch = torch.cat([part[torch.randint(len(part), (size,))] for part, size in parts])
         logits = network(batch.float())
@@ -163,22 +163,22 @@ def fit(network: Verifier, same: torch.Tensor, hard: torch.Tensor, usual: torch.
         schedule.step()
 
 
-def train(views: Sequence[tuple[list[bytes], list[bytes]]], rng: Generator) -> Verifier:
+def train(views: Sequence[tuple[list[bytes], list[bytes]]], rng: Generator, steps: int) -> Verifier:
     same = evidence_of([pair for group in views for pair in zip(*group, strict=True)])
-    strangers = [
+    pairs = [
         (probe, first)
         for firsts, seconds in views
         for i in range(GROUP_SIZE)
         for probe, others in ((firsts[i], firsts[:i]), (seconds[i], firsts[i + 1 :][:4]))
         for first in others
     ]
-    usual = hard = evidence_of([strangers[i] for i in rng.choice(len(strangers), len(same))])
+    usual = hard = evidence_of([pairs[i] for i in rng.choice(len(pairs), len(same))])
     network, chosen = Verifier(usual[:2000].float()), set()
     for _ in range(ROUNDS - 1):
-        fit(network, same, hard, usual)
-        chosen |= set(np.argsort(logits_of(network, strangers))[-len(strangers) // 40 :])
-        hard = evidence_of([strangers[i] for i in sorted(chosen)])
-    fit(network, same, hard, usual)
+        fit(network, same, hard, usual, steps)
+        chosen |= set(np.argsort(logits_of(network, pairs))[-len(pairs) // 40 :])
+        hard = evidence_of([pairs[i] for i in sorted(chosen)])
+    fit(network, same, hard, usual, steps)
     return network
 
 
@@ -188,11 +188,11 @@ def calibrate(network: Verifier, data: TrainingData) -> tuple[Floats, float]:
     The threshold is a line above each change's tail, as far as there are pairs to see it.
     """
     describe = matching.matcher_for(ldisr.Model.default()).features
-    people, sizes = people_in(data, "congress", CALIBRATION), np.array([1, 3, 10, 30, 100])
+    people, sizes = strangers(data), np.array([1, 3, 10, 30, 100])
     tails, medians = [], []
     for kind, changes in SHARED.items():
         for change in changes:
-            own = [describe(crop_of(photos[0], [change]).tobytes()) for photos in people]
+            own = [describe(crop_of(photo, [change]).tobytes()) for photo in people]
             logits = logits_of(network, [(a, b) for i, a in enumerate(own) for b in own[:i]])
             tails.append(np.quantile(logits, 1 - TARGET / sizes))
             medians.append(np.median(logits))
@@ -205,10 +205,10 @@ def calibrate(network: Verifier, data: TrainingData) -> tuple[Floats, float]:
     return weights, scale * rise
 
 
-def plain_scale(people: Sequence[list[Photo]]) -> tuple[float, float]:
+def plain_scale(people: Sequence[Photo]) -> tuple[float, float]:
     """Puts the mean peak of strangers who share nothing on the scores' scale."""
     describe = matching.matcher_for(ldisr.Model.default()).features
-    own = [describe(crop_of(photos[0], []).tobytes()) for photos in people]
+    own = [describe(crop_of(photo, []).tobytes()) for photo in people]
     evidence = (_core.recognition.evidence(a, b) for i, a in enumerate(own) for b in own[:i])
     peaks = [planes[[0, 7]].mean(1) @ (0.8, 0.2) for planes in evidence]
     usual, rare = np.quantile(peaks, (0.5, 0.99)).tolist()
@@ -216,32 +216,13 @@ def plain_scale(people: Sequence[list[Photo]]) -> tuple[float, float]:
     return scale, FIRST_THRESHOLD - scale * rare
 
 
-def build(data: TrainingData) -> dict[str, Array]:
+def texture_arrays(data: TrainingData) -> dict[str, Array]:
     rng = np.random.default_rng(SEED)
-    weights, rise = calibrate(train(list(groups(data, rng)), rng), data)
+    weights, rise = calibrate(train(list(groups(data, rng)), rng, data.amount(STEPS)), data)
     return {"weights": weights, "threshold": fusion.threshold_lines(FIRST_THRESHOLD, rise)}
 
 
-#: The last must follow any change to the others.
-STAGES = {"texture": build, "encoder": encoder.build, "fusion": fusion.build}
-
-
-@click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("stages", nargs=-1, type=click.Choice(STAGES))
-@click.option("-o", "--output", type=click.Path(path_type=Path), default=matching.VERIFIER_FILE)
-@click.option("--sources", type=click.Path(path_type=Path), default=TrainingData.sources)
-def main(folder: Path, stages: tuple[str, ...], output: Path, sources: Path) -> None:
-    """Train the named STAGES, or all, on FOLDER. The output is saved after each."""
-    cv2.setNumThreads(1)
-    torch.set_num_threads(1)
-    torch.manual_seed(SEED)
-    arrays = matching.verifier_arrays()
-    for stage in (stage for stage in STAGES if stage in (stages or STAGES)):
-        arrays |= STAGES[stage](TrainingData(folder, sources))
-        matching.matcher_for.cache_clear()
-        write_archive(output, "verifier", matching.VERIFIER_VERSION, arrays)
-
-
-if __name__ == "__main__":
-    main()
+def build(data: TrainingData, model: ldisr.Model) -> dict[str, Array]:
+    steps = (encoder_arrays, texture_arrays)
+    encoder, texture = side_by_side(data, *(partial(data.kept, step) for step in steps))
+    return texture | encoder

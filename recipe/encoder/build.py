@@ -2,32 +2,35 @@
 
 import zlib
 
-import click
 import numpy as np
 
 from ldisr.arrays import Array, Floats
 from ldisr.model.part import flattened
 from recipe.data import SEED, TrainingData
 from recipe.encoder.faces import fairface, fitted, labelled
-from recipe.encoder.fit import Encoder, fit
+from recipe.encoder.fit import ROUNDS, Encoder, fit
 from recipe.encoder.teacher import Teacher
 from recipe.encoder.views import plain_view
 from recipe.export import export
 from recipe.likenesses import TRAINING, people_in
 
 
-def build(data: TrainingData) -> dict[str, Array]:
+def encoder_arrays(data: TrainingData) -> dict[str, Array]:
+    return arrays_of(data.kept(train_encoder, number=len(ROUNDS) - 1), *data.kept(label_crops))
+
+
+def label_crops(data: TrainingData) -> tuple[Array, Array]:
     congress = (photos[0] for photos in people_in(data, "congress", TRAINING))
-    teacher = Teacher(data.sources)
-    parts = [labelled(photos, teacher) for photos in (fitted(fairface(data)[0]), congress)]
+    teacher, paths = Teacher(data.sources), data.some(fairface(data)[0], 100)
+    parts = [labelled(photos, teacher) for photos in (fitted(paths), congress)]
     crops, embeddings = (np.concatenate(both) for both in zip(*parts, strict=True))
-    encoder = fit(crops, embeddings, np.random.default_rng(SEED), _report)
-    return arrays_of(encoder, crops, embeddings)
+    return crops, embeddings
 
 
-def _report(step: int, cosine: float, encoder: Encoder) -> None:
-    if step % 500 == 0:
-        click.echo(f"step {step}: cosine {cosine:.3f}", err=True)
+def train_encoder(data: TrainingData, number: int) -> Encoder:
+    encoder = data.kept(train_encoder, number=number - 1) if number else Encoder()
+    rng, (steps, *rates) = np.random.default_rng(SEED + number), ROUNDS[number]
+    return fit(encoder, *data.kept(label_crops), rng, data.amount(steps, 50), *rates)
 
 
 def arrays_of(encoder: Encoder, crops: Array, embeddings: Floats) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """FairFace's photos as a gallery's crops, each with the teacher's embedding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -36,7 +36,7 @@ def fairface(data: TrainingData) -> tuple[list[Path], list[Path]]:
     return train + val[CALIBRATION:], val[:CALIBRATION]
 
 
-def fitted(paths: Sequence[Path]) -> Iterator[Photo]:
+def fitted(paths: Iterable[Path]) -> Iterator[Photo]:
     for image in map(ldisr.read_image, paths):
         if (face := ldisr.fit_landmarks(image, _BOX)).confidence >= 0.5:
             yield image, face.landmarks

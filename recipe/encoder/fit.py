@@ -1,7 +1,6 @@
 """The encoder, and how it learns to point where the teacher does."""
 
-from collections.abc import Callable
-
+import click
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -11,7 +10,10 @@ from torch.nn.functional import normalize, relu
 from ldisr.arrays import Array, Floats
 from recipe.encoder.views import SIDE, Views
 
-CODE_SIZE, BATCH, STEPS = 128, 128, 9000
+CODE_SIZE, BATCH = 128, 128
+#: Each round has its own lamps and covers. Its steps, and the shares of the learning rate between
+#: which it falls.
+ROUNDS = ((5000, 1.005, 0.588), (4000, 0.55275, 0.00275))
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -64,11 +66,11 @@ def targets_of(embeddings: Floats) -> torch.Tensor:
 
 
 def fit(
-    crops: Array, embeddings: Floats, rng: Generator, report: Callable[[int, float, Encoder], None],
-    steps: int = STEPS,
+    encoder: Encoder, crops: Array, embeddings: Floats, rng: Generator, steps: int, first: float,
+    last: float,
 ) -> Encoder:  # fmt: skip
     views, targets = Views(rng), targets_of(embeddings)
-    encoder = Encoder().to(memory_format=torch.channels_last)
+    encoder.to(memory_format=torch.channels_last).train()
     # Muon takes matrices, so it gets views of the kernels.
     kernels = [p for p in encoder.parameters() if p.ndim > 1 and len(p) > 1]
     matrices = [_matrix(p.detach()) for p in kernels]
@@ -77,12 +79,13 @@ def fit(
         torch.optim.Muon(matrices, 0.004, weight_decay=0.08, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, 0.003, weight_decay=0),
     ]
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(o, lambda i: min((i + 1) / 100, 1.005 - i / steps))
-        for o in optimizers
-    ]
-    rounds = steps * BATCH // len(crops) + 1
-    order = np.concatenate([rng.permutation(len(crops)) for _ in range(rounds)])
+
+    def share(step: int) -> float:
+        return min((step + 1) / 100, first + (last - first) * step / steps)
+
+    schedules = [torch.optim.lr_scheduler.LambdaLR(optimizer, share) for optimizer in optimizers]
+    epochs = steps * BATCH // len(crops) + 1
+    order = np.concatenate([rng.permutation(len(crops)) for _ in range(epochs)])
     for step, chosen in enumerate(order[: steps * BATCH].reshape(steps, BATCH)):
         with torch.autocast("cpu", torch.bfloat16):
             codes, quality = encoder(tensor_of(np.array([views(crops[i]) for i in chosen])))
@@ -94,7 +97,8 @@ def fit(
             matrix.grad = _matrix(kernel.grad)
         for each in (*optimizers, *schedules):
             each.step()
-        report(step, cosines.mean().item(), encoder)
+        if step % 500 == 0:
+            click.echo(f"encoder {step}: cosine {cosines.mean().item():.3f}", err=True)
     return encoder.eval()
 
 

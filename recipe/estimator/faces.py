@@ -18,7 +18,7 @@ from ldisr.geometry.mesh import FACE_SIZE, SHAPE, placed_in_reference
 from ldisr.lighting.assembly import blurred
 from ldisr.lighting.regions import plain_trust
 from ldisr.lighting.rendering import Head, _reflected, render_head
-from recipe.data import TrainingData
+from recipe.data import TrainingData, read_rgb
 from recipe.portraits.crop import DENSITY, GROWTH, KEPT_CENTRE, load_crop
 from recipe.space import labelled_vertices
 
@@ -96,8 +96,7 @@ def _photos(data: TrainingData, random: np.random.Generator, *folders: str) -> I
     names = data.labels["image"]
     chosen = np.flatnonzero([name.startswith(folders) for name in names] & ~data.held_out)
     for index in cycle(random.permutation(chosen)):
-        image = cv2.imread(str(data.photo(index)), cv2.IMREAD_COLOR_RGB)
-        yield image, data.labels["landmarks"][index].astype(np.float32)
+        yield read_rgb(data.photo(index)), data.labels["landmarks"][index].astype(np.float32)
 
 
 def scanned_heads(data: TrainingData, random: np.random.Generator) -> Iterator[LitFace]:
@@ -139,7 +138,9 @@ def avatars(views: Path, random: np.random.Generator) -> Iterator[LitFace]:
     places = (np.arange(_SIDE) - _SIDE / 2) / _FACE
     cells = 2 * GROWTH * np.arcsinh(places * DENSITY / GROWTH) - 0.5
     maps = np.float32(np.meshgrid(cells + 2 * KEPT_CENTRE[0], cells + 2 * KEPT_CENTRE[1]))
-    for path in cycle(random.permutation(sorted(views.glob("*.npz")))):
+    if not (paths := sorted(views.glob("*.npz"))):
+        raise FileNotFoundError(f"{views} is empty; expected the views of the portrait stage")
+    for path in cycle(random.permutation(paths)):
         view = load_crop(path)
         azimuths, elevations = angles_of(view["directions"]).T
         lamp = random.choice(np.flatnonzero((abs(azimuths) < 115) & (abs(elevations - 15) < 55)))

@@ -36,7 +36,7 @@ class Bank:
         places = (self.pixels - self.pixels.mean(0)) / (FACE_SIZE / 2)
         self.places = torch.tensor(places, dtype=torch.float32)
         self._bends = np.c_[np.ones(len(places)), places, places**2, places.prod(1)]
-        heads = [side for _ in range(HEADS) for side in self._head(data, random)]
+        heads = [side for _ in range(data.amount(HEADS, 8)) for side in self._head(data, random)]
         self.diffuse, self.gloss, self.directions = (
             torch.tensor(np.array(part), dtype=torch.float32) for part in zip(*heads, strict=True)
         )
@@ -133,10 +133,10 @@ class Bank:
         return inputs.index_add_(1, blocks, (1 - shown) / 64)
 
 
-def train(data: TrainingData) -> nn.Sequential:
+def train_regressor(data: TrainingData) -> nn.Sequential:
     torch.manual_seed(SEED)
     bank = Bank(data, np.random.default_rng(SEED))
-    drawn = (bank.draw(250) for _ in range(SAMPLES // 250))
+    drawn = (bank.draw(250) for _ in range(data.amount(SAMPLES) // 250))
     parts = [(bank.described(levels, shown), direction) for levels, shown, direction in drawn]
     inputs, directions = map(torch.cat, zip(*parts, strict=True))
     network = nn.Sequential(
@@ -145,8 +145,9 @@ def train(data: TrainingData) -> nn.Sequential:
         nn.Linear(HIDDEN, 3),
     )  # fmt: skip
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=STEPS)
-    for _ in range(STEPS):
+    steps = data.amount(STEPS)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps)
+    for _ in range(steps):
         batch = torch.randint(len(inputs), (256,))
         kept = inputs[batch] * (torch.rand(inputs.shape[1]) > 0.05) / 0.95
         loss = (F.normalize(network(kept)) - directions[batch]).norm(dim=1).mean()

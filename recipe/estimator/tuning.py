@@ -1,7 +1,7 @@
 """Chooses the `Tuning` of `portraits/estimate.pxd`, on the faces of `faces.py`."""
 
+import textwrap
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
@@ -43,15 +43,16 @@ KEYS, FILLS, CUES = slice(0, 6), slice(6, 8), slice(8, 18)
 
 
 class Faces:
-    def __init__(self, data: TrainingData, views: Path):
-        random, self.model = np.random.default_rng(SEED), Model.default()
+    def __init__(self, data: TrainingData, model: Model):
+        random, views = np.random.default_rng(SEED), data.work / "crops" / "views"
+        self.model, self.counts = model, [data.amount(count, 30) for count in COUNTS]
         sources = scanned_heads(data, random), avatars(views, random), relit_photos(data, random)
-        faces = [f for s, count in zip(sources, COUNTS, strict=True) for f in islice(s, count)]
+        faces = [f for s, count in zip(sources, self.counts, strict=True) for f in islice(s, count)]
         self.samples = [
             _core.measuring.sample(self.model, checked_frame(f.image, "rgb"), f.landmarks, f.gamma)
             for f in faces
         ]
-        self.kinds = np.repeat(range(3), COUNTS)
+        self.kinds = np.repeat(range(3), self.counts)
         self.directions = np.array([face.direction for face in faces])
         self.ambients = np.array([face.ambient for face in faces])
 
@@ -65,7 +66,7 @@ class Faces:
         return np.degrees(np.arccos(cosines.clip(-1, 1)))
 
     def means(self, values: Array) -> Array:
-        return np.bincount(self.kinds, values) / COUNTS
+        return np.bincount(self.kinds, values) / self.counts
 
 
 def _searched(faces: Faces) -> Array:
@@ -92,8 +93,18 @@ def _searched(faces: Faces) -> Array:
     return constants
 
 
-def tune(data: TrainingData, views: Path) -> list[str]:
-    faces = Faces(data, views)
+def build(data: TrainingData, model: Model) -> str:
+    """The text of the core's header."""
+    values = tune(Faces(data, model))
+    return f"""/* Written by recipe/estimator/tuning.py. */
+#pragma once
+static const float ESTIMATE_TUNING[{len(values)}] = {{
+{textwrap.fill(", ".join(values), 100, break_on_hyphens=False)}
+}};
+"""
+
+
+def tune(faces: Faces) -> list[str]:
     constants = _searched(faces)
     evidence = np.float64(faces.evidence(constants))
     keys, fills = evidence[:, KEYS].reshape(-1, 2, 3), np.log(evidence[:, FILLS])

@@ -37,7 +37,7 @@ def render_avatars(data):
     dr.set_thread_count(1)
     teachers, rendered = Teachers(data.sources), Rendered([], [], [], [])
     # Every other outfit of each person is enough.
-    for number, path in enumerate(training_avatars(data.sources / "valid" / "avatars")[::2]):
+    for number, path in data.some(enumerate(training_avatars(data)[::2])):
         avatar, rng = Avatar(path), np.random.default_rng(number)
         if (marks := marked_vertices(avatar, teachers)) is None:
             continue

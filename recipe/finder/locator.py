@@ -14,14 +14,13 @@ from ldisr.geometry import ibug
 from ldisr.model.network import Network
 from recipe.data import SEED, TrainingData
 from recipe.export import export
-from recipe.finder.detector import mine, passing
+from recipe.finder.detector import mine, passing, train_detector
 from recipe.finder.network import fit, layer, on_their_sides, run, some
+from recipe.finder.rounds import LAST, ROUNDS, Round
 from recipe.finder.scenes import SIDE, Scene, scenes
 from recipe.finder.variation import wild_variation
 from recipe.finder.windows import LOCATOR, Lessons, face_windows
 
-#: Steps, learning rate, the faces in a batch of 128, and the weight of the score in the loss.
-ROUNDS = ((24_000, 4e-3, 100, 0.5), (15_000, 2e-3, 88, 1.0))
 _MOVES = slice(1, 1 + 2 * ibug.COUNT)
 #: The network gives offsets in this share of a face's size, so that they are near 1.
 _UNIT = 0.05
@@ -53,13 +52,15 @@ def locator_network() -> nn.Sequential:
     )
 
 
-def near_misses(data: TrainingData, model: Model) -> Array:
-    rng, detector = np.random.default_rng(SEED + 3), model.detector
+def near_misses(data: TrainingData, model: Model, number: int) -> Array:
+    """Of the detector as it is after the round `number`."""
+    rng, detector = np.random.default_rng(SEED + 3), data.kept(train_detector, model, number=number)
 
     def mistaken(scene: Scene) -> Floats:
         return passing(scene, detector.proposer, detector.verifier, rng.uniform(18, 34), -3.5)[1]
 
-    return mine(scenes(data, wild_variation(data, model), rng), 40_000, mistaken, LOCATOR)
+    stream = scenes(data, wild_variation(data, model, number), rng)
+    return mine(stream, data.amount(40_000), mistaken, LOCATOR)
 
 
 def plain_places(data: TrainingData, model: Model) -> Array:
@@ -73,19 +74,19 @@ def plain_places(data: TrainingData, model: Model) -> Array:
 
     noise = rng.standard_normal((4000, LOCATOR.side, LOCATOR.side), np.float32)
     blanks = np.uint8((128.5 + noise * 25 * rng.random((4000, 1, 1)) ** 4).clip(0, 255))
-    stream = scenes(data, wild_variation(data, model), rng)
-    return np.concatenate([mine(stream, 6000, anywhere, LOCATOR), blanks])
+    stream = scenes(data, wild_variation(data, model, LAST), rng)
+    return np.concatenate([mine(stream, data.amount(6000), anywhere, LOCATOR), blanks])
 
 
 def train_locator(data: TrainingData, model: Model) -> Network:
     torch.manual_seed(SEED)
-    torch.set_num_threads(1)
-    non_faces, plain = data.kept(near_misses, model), data.kept(plain_places, model)
-    network, rng = locator_network(), np.random.default_rng(SEED + 4)
+    network, plain = locator_network(), data.kept(plain_places, model)
 
-    def loss(faces: Lessons, count: int, scoring: float) -> torch.Tensor:
+    def loss(each: Round, progress: float) -> torch.Tensor:
+        count, scoring = each.locator[2:]
         windows, moves, hidden, trust = _batch(faces, count, rng)
-        others = np.concatenate([some(non_faces, 115 - count, rng), some(plain, 10, rng)])
+        plains = 10 * (progress > 1 - each.plain)
+        others = np.r_[some(non_faces, 125 - count - plains, rng), some(plain, plains, rng)]
         others = others[:, :, :: rng.choice((-1, 1))]
         turned = on_their_sides(some(faces.windows, 3, rng))
         outputs = run(network, np.concatenate([windows, others, turned]))
@@ -99,9 +100,12 @@ def train_locator(data: TrainingData, model: Model) -> Network:
             * functional.binary_cross_entropy_with_logits(outputs[:count, _MOVES.stop :], hidden)
         )
 
-    for number, (steps, rate, *mix) in enumerate(ROUNDS):
+    for number, each in enumerate(ROUNDS):
         faces = data.kept(face_windows, model, number=number)[LOCATOR]
-        fit(network, partial(loss, faces, *mix), steps, rate, data.work / f"locator-{number}.pt")
+        non_faces = data.kept(near_misses, model, number=number)
+        rng, steps, rate = np.random.default_rng(SEED + 4), *each.locator[:2]
+        checkpoint = data.work / f"locator-{number}.pt"
+        fit(network, partial(loss, each), data.amount(steps), rate, checkpoint)
     return exported(network, np.concatenate([faces.windows[:900], non_faces[:300]]))
 
 

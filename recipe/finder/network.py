@@ -11,6 +11,8 @@ from torch import nn
 
 from ldisr.arrays import Array
 
+#: Of a new batch, given the share of the steps that are done with it.
+Loss = Callable[[float], torch.Tensor]
 _CHECKPOINT_STEPS = 500
 
 
@@ -37,9 +39,7 @@ def on_their_sides(windows: Array) -> Array:
     return np.concatenate([np.rot90(third, k, (1, 2)) for k, third in enumerate(thirds, 1)])
 
 
-def fit(
-    network: nn.Module, loss: Callable[[], torch.Tensor], steps: int, rate: float, checkpoint: Path
-) -> None:
+def fit(network: nn.Module, loss: Loss, steps: int, rate: float, checkpoint: Path) -> None:
     """Muon for the inner kernels and AdamW for the rest. A stopped run goes on."""
     network.to(memory_format=torch.channels_last).train()
     kernels = [p for p in network.parameters() if p.ndim == 4][1:-1]
@@ -50,24 +50,24 @@ def fit(
         torch.optim.Muon(matrices, rate, 0.1, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, rate, weight_decay=0, fused=True),
     )
-    done, total = 0, 0.0
+    done, losses = 0, []
     if checkpoint.exists():
         done, *states = torch.load(checkpoint)
         for holder, state in zip((network, *optimizers), states, strict=True):
             holder.load_state_dict(state)
     for step in range(done + 1, steps + 1):
         network.zero_grad()
-        (value := loss()).backward()
-        total += value.item()
+        (value := loss(step / steps)).backward()
+        losses.append(value.item())
         for matrix, kernel in zip(matrices, kernels, strict=True):
             matrix.grad = kernel.grad.permute(0, 2, 3, 1).flatten(1)
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = rate * min(step / 100, 1.002 - step / steps)
             optimizer.step()
-        if step % _CHECKPOINT_STEPS == 0:
+        if step % _CHECKPOINT_STEPS == 0 or step == steps:
             states = [holder.state_dict() for holder in (network, *optimizers)]
             torch.save([step, *states], checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").rename(checkpoint)
-            click.echo(f"{checkpoint.stem} {step}: {total / _CHECKPOINT_STEPS:.4f}", err=True)
-            total = 0.0
+            click.echo(f"{checkpoint.stem} {step}: {np.mean(losses):.4f}", err=True)
+            losses.clear()
     network.eval()

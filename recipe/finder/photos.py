@@ -9,7 +9,7 @@ import numpy as np
 
 from ldisr.arrays import Array, Floats
 from ldisr.training.examples import Example
-from recipe.data import TrainingData
+from recipe.data import TrainingData, read_rgb
 from recipe.finder.teachers import Teachers
 from recipe.portraits.photos import tiles
 
@@ -36,9 +36,9 @@ def label_faces(data: TrainingData) -> list[Labelled]:
     known = {Path(name).name for name in data.labels["image"] if name.startswith("fairface-tight")}
     paths = sorted((data.sources / "fairface" / "fair_face").glob("*/*.jpg"))
     faces = []
-    for path in paths:
+    for path in data.some(paths, 100):
         if path.parent.name != "train" or path.name not in known:
-            image = _read(path)
+            image = read_rgb(path)
             faces += _central_face(teachers, image, *teachers.detect(image, 96, 16), 112)
     return faces
 
@@ -46,7 +46,7 @@ def label_faces(data: TrainingData) -> list[Labelled]:
 def label_people(data: TrainingData) -> tuple[list[Labelled], list[Crowd]]:
     """Photos that show more than a face: the face in the middle of each, and the whole scenes."""
     teachers, faces, crowds = Teachers(data.sources), [], []
-    for image, side, is_portrait in _people(data):
+    for image, side, is_portrait in data.some(_people(data)):
         scores, detections = teachers.detect(image, side)
         corners = (detections[:, :2] + 0.5) * 256 / len(image) - 0.5
         places = np.c_[corners.mean(1), 0.85 * np.ptp(corners, axis=1).mean(1)]
@@ -61,13 +61,13 @@ def _people(data: TrainingData) -> Iterator[tuple[Array, int, bool]]:
     backgrounds = {path.stem for path in data.root.glob("backgrounds/*.jpg")}
     for path in sorted((data.sources / "flickr" / "dataset" / "images").glob("*.png")):
         if path.stem not in backgrounds:
-            yield _read(path), 448, False
+            yield read_rgb(path), 448, False
     known = {Path(name).stem for name in data.labels["image"] if name.startswith("fairface-wide")}
     for path in sorted((data.sources / "fairface-wide" / "fairface").glob("fairface_*.jpg")):
         if path.stem[-4:] not in known:
-            yield _read(path), 320, True
+            yield read_rgb(path), 320, True
     for path in sorted((data.sources / "sfhq" / "figures").glob("textual_search_2_*")):
-        for tile in tiles(_read(path)):
+        for tile in tiles(read_rgb(path)):
             yield cv2.resize(tile, (320, 320), interpolation=cv2.INTER_AREA), 160, True
 
 
@@ -83,10 +83,6 @@ def _central_face(
             points = (points + 0.5) * np.float32(side / len(image)) - 0.5
             return [Labelled(Example(_grey(image, side), points), disagreement)]
     return []
-
-
-def _read(path: Path) -> Array:
-    return cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
 
 
 def _grey(image: Array, side: int) -> Array:

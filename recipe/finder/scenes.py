@@ -55,6 +55,19 @@ def scenes(data: TrainingData, variation: WildVariation, rng: Generator) -> Iter
     portraits = [crowd for crowd in crowds if (crowd.faces[:, 2] > 80).any()]
     others = [crowd for crowd in crowds if not (crowd.faces[:, 2] > 80).any()]
     groups += [groups[0], portraits, portraits, others, others, others, others]
+    return _mixed(groups, variation, rng)
+
+
+def held_out_scenes(
+    data: TrainingData, variation: WildVariation, rng: Generator
+) -> Iterator[Scene]:
+    names = data.labels["image"]
+    alone = np.char.startswith(names, "fairface-wide") & ~np.isin(names, data.labels["other_image"])
+    people = [_alone(*examples(data)[i], data) for i in np.flatnonzero(alone & data.held_out)]
+    return _mixed([people], variation, rng)
+
+
+def _mixed(groups: list[list[Crowd]], variation: WildVariation, rng: Generator) -> Iterator[Scene]:
     while True:
         if rng.random() < 0.5:
             group = groups[rng.integers(len(groups))]

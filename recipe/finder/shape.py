@@ -2,6 +2,7 @@
 landmark network."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -18,18 +19,23 @@ from recipe.data import SEED, TrainingData
 from recipe.faces import face_variation
 from recipe.finder.detector import passing
 from recipe.finder.locator import train_locator
+from recipe.finder.rounds import LAST
 from recipe.finder.scenes import scenes
 from recipe.finder.variation import wild_variation
+from recipe.workers import side_by_side
 
 
 def build(data: TrainingData, model: Model) -> ShapeModel:
-    return started_by(data.kept(train_locator, model), data.kept(train_search, model))
+    steps = (train_locator, train_search)
+    side_by_side(data, *(partial(data.keep, step, model) for step in steps))
+    return started_by(*(data.kept(step, model) for step in steps))
 
 
 def train_search(data: TrainingData, model: Model) -> ShapeModel:
     """On faces that are mostly in sight, as it refines no others."""
-    non_faces = _near_misses(data, model, 40_000, np.random.default_rng(SEED + 1))
-    return learn_search(face_variation(data, model), data.pose_solver, 300_000, SEED, non_faces)
+    non_faces = _near_misses(data, model, data.amount(40_000), np.random.default_rng(SEED + 1))
+    variation, samples = face_variation(data, model), data.amount(300_000)
+    return learn_search(variation, data.pose_solver, samples, SEED, non_faces)
 
 
 def started_by(locator: Network, shape: ShapeModel) -> ShapeModel:
@@ -44,7 +50,7 @@ def started_by(locator: Network, shape: ShapeModel) -> ShapeModel:
 def _near_misses(data: TrainingData, model: Model, count: int, rng: Generator) -> list[Example]:
     """In each of `count` scenes, a place that the detector comes near to calling a face."""
     detector, mean, misses = model.detector, as_complex(data.frontal_shape), []
-    for scene in islice(scenes(data, wild_variation(data, model), rng), count):
+    for scene in islice(scenes(data, wild_variation(data, model, LAST), rng), count):
         for a, b, x, y in passing(scene, detector.proposer, detector.verifier, 24, -5)[1][:1]:
             points = as_points(complex(a, b) * mean + complex(x, y))
             misses.append(make_example(scene.frame, points))

@@ -1,5 +1,6 @@
 """Faces as they come in the wild: of any pose, and behind masks, sunglasses, hats and hands."""
 
+import copy
 from functools import cache
 
 import cv2
@@ -18,17 +19,17 @@ from recipe.faces import backgrounds, examples, rarity
 from recipe.finder import covers
 from recipe.finder.avatars import render_avatars
 from recipe.finder.photos import label_faces, label_people
+from recipe.finder.rounds import ROUNDS
 
-_AVATAR_SHARE = 0.09
 _YAWS = np.arange(-90, 91, 5)
 
 
 class WildVariation(Variation):
-    """`trust` is how much each example's points count in a loss."""
+    """For the round `number`. `trust` is how much each example's points count in a loss."""
 
-    covered_share = 0.48
-
-    def __init__(self, data: TrainingData, model: Model) -> None:
+    def __init__(self, data: TrainingData, model: Model, number: int) -> None:
+        self._round = ROUNDS[number]
+        self.covered_share = self._round.covered
         known = [examples(data)[index] for index in np.flatnonzero(~data.held_out)]
         labelled = data.kept(label_faces) + data.kept(label_people)[0]
         photos = known + [face.example for face in labelled]
@@ -42,9 +43,10 @@ class WildVariation(Variation):
         disagreements = np.r_[np.zeros(len(known)), [face.disagreement for face in labelled]]
         self.trust = np.r_[np.interp(disagreements, (0.02, 0.06), (1, 0.3)), [0.7] * len(avatars)]
         weights = np.array([rarity(example, data) for example in photos]) ** 0.7
-        weights *= [_worth(example) for example in photos]
+        if self._round.hard:
+            weights *= [_worth(example) for example in photos]
         # Halved, as `Variation` doubles the weight of what shows the whole head.
-        each = _AVATAR_SHARE * weights.sum() / len(avatars) / 2
+        each = self._round.avatars * weights.sum() / len(avatars) / 2
         weights = np.r_[weights, np.full(len(avatars), each)]
         relighter = random_relighter(model)
         super().__init__(
@@ -53,6 +55,13 @@ class WildVariation(Variation):
         self.masks = covers.read_masks(data.sources)
         self.hands, self.backs = rendered.hands, rendered.backs
         self._turned_away = self._by_yaw(rendered.faces, np.array(rendered.hidden))
+
+    def held_out(self, data: TrainingData) -> "WildVariation":
+        """The same covers and cameras, on the faces and backgrounds that no stage learns from."""
+        faces = [examples(data)[index] for index in np.flatnonzero(data.held_out)]
+        other, behind = copy.copy(self), backgrounds(data, held_out=True)
+        Variation.__init__(other, faces, self.mean_shape, self.mirror, behind, self.relighter)
+        return other
 
     def in_front(self, picture: Array, rng: Generator) -> Floats:
         """A square of grey and coverage, over a background."""
@@ -79,7 +88,8 @@ class WildVariation(Variation):
         def one_of(pictures: list[Array]) -> Array:
             return pictures[rng.integers(len(pictures))]
 
-        face, kind = (image.shape, as_complex(points), size), rng.uniform(0, 1.3)
+        face = image.shape, as_complex(points), size
+        kind = rng.uniform(0, 1.3 if self._round.hard else 1)
         if 0.78 < kind <= 1:
             return super().cover(image, points, rng, size)
         columns, rows = np.clip(points, 0, len(image) - 1).astype(int).T
@@ -121,9 +131,10 @@ class WildVariation(Variation):
 
     def photograph(self, image: Floats, rng: Generator, size: float) -> Array:
         """Also shaken, and compressed."""
-        if rng.random() < 0.07:
+        if rng.random() < self._round.shaken:
             length = 1 + int(size * rng.uniform(0.03, 0.12)) | 1
-            image = cv2.blur(image, ((length, 1), (1, length), (length, length))[rng.integers(3)])
+            kind = rng.integers(3) if self._round.hard else int(rng.random() > 0.7)
+            image = cv2.blur(image, ((length, 1), (1, length), (length, length))[kind])
         photo = super().photograph(image, rng, size)
         if rng.random() < 0.2:
             quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 90)))

@@ -12,10 +12,8 @@ from ldisr.geometry import ibug
 from ldisr.geometry.shapes import as_complex, as_points
 from ldisr.training.distribution import untrained_model
 from recipe.data import SEED, TrainingData
+from recipe.finder.rounds import ROUNDS
 from recipe.finder.variation import wild_variation
-
-#: In each of the two sets. Each network ends its training on the second, which it has not yet seen.
-FACES = 240_000
 
 
 class Window(NamedTuple):
@@ -39,15 +37,16 @@ class Lessons(NamedTuple):
 
 
 def face_windows(data: TrainingData, model: Model, number: int) -> dict[Window, Lessons]:
-    rng, variation = np.random.default_rng([SEED, number]), wild_variation(data, model)
+    rng, variation = np.random.default_rng([SEED, number]), wild_variation(data, model, number)
     mean = data.frontal_shape
     shape = untrained_model(data.labels["landmarks"][:200], mean, data.pose_solver)
-    lessons: dict[Window, list[tuple[Array, Array]]] = {PROPOSER: [], VERIFIER: [], LOCATOR: []}
-    while len(lessons[LOCATOR]) < FACES:
+    lessons: dict[Window, Lessons] = {}
+    done, count = 0, data.amount(ROUNDS[number].faces)
+    while done < count:
         size = rng.uniform(17, 38) if rng.random() < 0.3 else rng.uniform(38, 58)
         roll = rng.uniform(-0.85, 0.85) if rng.random() < 0.15 else rng.normal(0, 0.2)
         image, points, covered, example = variation.draw(rng, size, roll)
-        if not _shows_enough(image, points, covered):
+        if not shows_enough(image, points, covered):
             continue
         frame, (a, b) = Frame(image), _core.faces.head_frame(shape, points)
         for window, offsets in _offsets(np.angle(a), rng).items():
@@ -60,14 +59,17 @@ def face_windows(data: TrainingData, model: Model, number: int) -> dict[Window, 
                 hidden = np.tile(np.maximum(covered, variation.turned_away(points)), (3, 1))
                 trust = variation.trust[example] * np.array([1, 1, 0.5])
                 targets = np.c_[moves.reshape(3, -1), hidden, trust]
-            lessons[window].append((window.cut(frame, places), targets.astype(np.float16)))
-    return {
-        window: Lessons(*map(np.concatenate, zip(*lessons.pop(window), strict=True)))
-        for window in list(lessons)
-    }
+            parts = window.cut(frame, places), targets.astype(np.float16)
+            if not done:
+                # Gigabytes, which joining the parts at the end would double.
+                lessons[window] = Lessons(*(np.concatenate([part] * count) for part in parts))
+            for whole, part in zip(lessons[window], parts, strict=True):
+                whole[done * len(part) :][: len(part)] = part
+        done += 1
+    return lessons
 
 
-def _shows_enough(image: Array, points: Floats, covered: Array) -> bool:
+def shows_enough(image: Array, points: Floats, covered: Array) -> bool:
     """To learn from a face that nobody could make out would only teach false ones."""
     columns, rows = np.clip(points, 0, np.array(image.shape[::-1]) - 1).astype(int).T
     levels = image[rows, columns][~covered]

@@ -11,6 +11,7 @@ from rich.progress import track
 import ldisr
 from ldisr.arrays import Array
 from ldisr.files.atomic import atomic_path
+from recipe.data import read_rgb
 from recipe.finder.teachers import Teachers
 
 
@@ -40,17 +41,19 @@ _TIGHT_SHARE = 1.5 / 3.5
 _SAME_PHOTO = 0.9
 
 
-def make_faces(sources: Path, folder: Path, progress: Path, teachers: Teachers) -> None:
+def make_faces(
+    sources: Path, folder: Path, progress: Path, teachers: Teachers, step: int = 1
+) -> None:
     """Each photo's labels are kept in `progress`, so a stopped run goes on."""
     found = {}
     for set_name, photos in SETS.items():
         for root in (folder, progress):
             (root / set_name).mkdir(parents=True, exist_ok=True)
-        for source in track(sorted(sources.glob(photos.pattern))[: photos.count], set_name):
+        paths = sorted(sources.glob(photos.pattern))
+        for source in track(paths[: photos.count : step] if photos.count else paths, set_name):
             name = f"{set_name}/{source.name.removeprefix('fairface_')}"
             if not (record := (progress / name).with_suffix(".npz")).exists():
-                image = cv2.imread(str(source), cv2.IMREAD_COLOR_RGB)
-                image = cv2.resize(image, photos.size, interpolation=cv2.INTER_AREA)
+                image = cv2.resize(read_rgb(source), photos.size, interpolation=cv2.INTER_AREA)
                 if labels := label_photo(image, photos.search, teachers):
                     ldisr.write_image(folder / name, image)
                 _save(record, labels)

@@ -8,22 +8,23 @@ import cv2
 import ldisr
 from ldisr.files.atomic import atomic_path
 from ldisr.files.environments import SUFFIXES, read_environment, write_environment
+from recipe.data import read_rgb
 from recipe.finder.teachers import Teachers
 
 #: A photo in which YuNet scores anything above this is no background.
 _FACE_SCORE = 0.4
 
 
-def make_backgrounds(sources: Path, folder: Path, teachers: Teachers) -> None:
+def make_backgrounds(sources: Path, folder: Path, teachers: Teachers, step: int) -> None:
     if (credits := folder / "credits.csv").exists():
         return
     folder.mkdir(exist_ok=True)
     dataset, kept = sources / "flickr" / "dataset", []
     with (dataset / "images.csv").open(encoding="utf-8", newline="") as file:
         rows = {row["ImageId"]: row for row in csv.DictReader(file)}
-    for source in sorted(dataset.glob("images/*.png")):
+    for source in sorted(dataset.glob("images/*.png"))[::step]:
         if not (path := folder / f"{source.stem}.jpg").exists():
-            image = cv2.imread(str(source), cv2.IMREAD_COLOR_RGB)
+            image = read_rgb(source)
             if (teachers.detect(image, 448)[0] > _FACE_SCORE).any():
                 continue
             ldisr.write_image(path, image)

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 
 from recipe.portraits import network as outputs
 from recipe.portraits.crop import CELLS
+from recipe.portraits.curriculum import FIT, TUNING
 from recipe.portraits.network import PortraitNetwork, evened, matte_odds, visibility_odds
 from recipe.portraits.people import Bank
 from recipe.portraits.planes import (
@@ -194,7 +195,8 @@ def _descend(network, mean, batches, checkpoint, steps, rate):
         torch._foreach_lerp_(means, latest, max(0.004, 10 / (step + 10)))
         totals += torch.stack(list(parts.values())).detach()
         if step % REPORT == 0 or step == steps:
-            report = (f"{n} {x / REPORT:.3f}" for n, x in zip(parts, totals.tolist(), strict=True))
+            usual = (totals / ((step - 1) % REPORT + 1)).tolist()
+            report = (f"{name} {loss:.3f}" for name, loss in zip(parts, usual, strict=True))
             print(step, f"{time.perf_counter() - start:.0f} s", *report, file=sys.stderr)
             torch.save(
                 [step, *(part.state_dict() for part in kept)], checkpoint.with_suffix(".part")
@@ -212,7 +214,7 @@ def fit(crops: Path, checkpoint: Path, count: int = SAMPLES):
     for head in (network.fine, network.coarse, network.whole):
         head.weight.data *= 0.1
     mean, bank, size = copy.deepcopy(network).eval(), Bank(crops, device), BATCHES[device.type]
-    batches = _batches(lambda: samples(bank.draw(size), _in_half(mean)))
+    batches = _batches(lambda: samples(bank.draw(size, FIT), _in_half(mean), FIT))
     _descend(network, mean, batches, checkpoint, count // size, RATE)
     return mean.cpu()
 
@@ -228,7 +230,7 @@ def tune(fitted, crops: Path, checkpoint: Path, count: int = TUNING_SAMPLES):
     bank, teacher = Bank(crops, "cpu"), _in_half(fitted)
 
     def make():
-        sample = samples(bank.draw(TUNING_BATCH), teacher, detail=1)
+        sample = samples(bank.draw(TUNING_BATCH, TUNING), teacher, TUNING)
         sample.inner = teacher(sample.inputs)[0][:, _INNER]
         return sample
 

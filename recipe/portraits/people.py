@@ -89,7 +89,7 @@ class Bank:
         self._odds = [even * dark, even * dark, even * dark * (0.25 + whole)]
         self._odds.append((1 - even) * dark * (0.6 + whole))
 
-    def draw(self, count):
+    def draw(self, count, round):
         """Each sample's kind, and its view's and photo's arrays."""
         counts = [share * count // 16 for share in KINDS]
         photos = torch.cat(
@@ -99,7 +99,7 @@ class Bank:
         views = self._donors[photos, torch.randint_like(photos, _DONORS)]
         views = torch.where(kinds == 0, torch.randint_like(views, self._avatars), views)
         for few, share in ((self._heads, _SCANNED), (self._masks, _MASKED)):
-            chosen = (kinds > 1) & (torch.rand_like(kinds, dtype=torch.float) < share)
+            chosen = (kinds > 1) & (torch.rand_like(kinds, dtype=torch.float) < share * round.hard)
             views = torch.where(chosen, few[photos, torch.randint_like(photos, _FEW)], views)
         return {
             "kind": kinds.view(-1, 1, 1, 1),
@@ -150,8 +150,8 @@ def _dressed(albedo, skin, head, worn, pattern, dice):
 
     dyed = (fabric() * power(relief, dice.uniform(0, 0.7))).clamp(max=0.92)
     plain = mix(dice.scale(0.004, 0.9), 0.9, dice.chance(0.3)) * dice.normal(0.15, 3).exp()
-    dyed = mix(dyed, plain.clamp(max=0.92), dice.chance(0.3))
-    albedo = mix(albedo, dyed, cloth * dice.chance(0.7))
+    dyed = mix(dyed, plain.clamp(max=0.92), dice.hardship(0.3))
+    albedo = mix(albedo, dyed, cloth * dice.chance(dice.round.dyed))
     return mix(albedo, fabric(), worn)
 
 

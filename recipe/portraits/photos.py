@@ -8,6 +8,7 @@ import scipy.sparse
 import scipy.sparse.linalg
 
 import ldisr
+from recipe.data import read_rgb
 from recipe.portraits.avatar import unit
 from recipe.portraits.crop import face_frame, kept_positions, save_crop
 
@@ -17,18 +18,19 @@ _CHEEKS = ((2, 31, 41), (14, 35, 46))
 _SHAPE_SIDE = 72
 
 
-def label_photos(data, sources, folder):
+def label_photos(data, folder):
     """Crops that are in `folder` already are kept, so a stopped run goes on."""
-    segmenter = cv2.dnn.readNetFromTFLite(str(next(sources.rglob("selfie_segmentation.tflite"))))
-    for photos in (_studio(data), _generated(sources), _fairface(data)):
-        for name, image, landmarks, traits in photos:
+    teacher = data.sources / "mediapipe" / "selfie_segmentation.tflite"
+    segmenter = cv2.dnn.readNetFromTFLite(str(teacher))
+    for photos in (_studio(data), _generated(data.sources), _fairface(data)):
+        for name, image, landmarks, traits in data.some(photos):
             if not (path := folder / f"{name}.npz").exists():
                 _keep(image, landmarks, _matte(segmenter, image), traits, path)
 
 
 def keep_surroundings(data, path):
     """Small copies of the backgrounds and of the environment maps."""
-    backgrounds = [_read(photo) for photo in sorted(data.root.glob("backgrounds/*.jpg"))]
+    backgrounds = [read_rgb(photo) for photo in sorted(data.root.glob("backgrounds/*.jpg"))]
     environments = [
         cv2.imread(str(file), cv2.IMREAD_UNCHANGED)[..., ::-1]
         for file in sorted(data.root.glob("environments/*.hdr"))
@@ -47,11 +49,7 @@ def _labelled(data, *folders):
     for index in np.flatnonzero(alone):
         if labels["image"][index].startswith(folders):
             name = labels["image"][index].replace("/", "-").rsplit(".", 1)[0]
-            yield name, _read(data.photo(index)), labels["landmarks"][index]
-
-
-def _read(path):
-    return cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+            yield name, read_rgb(data.photo(index)), labels["landmarks"][index]
 
 
 def _traits(image, landmarks, exposure, whole=True):
@@ -78,7 +76,7 @@ def _studio(data):
 
 def _generated(sources):
     for path in sorted((sources / "faker").glob("*/512/*.jpg")):
-        image = cv2.resize(_read(path), (512, 512), interpolation=cv2.INTER_AREA)
+        image = cv2.resize(read_rgb(path), (512, 512), interpolation=cv2.INTER_AREA)
         if len(faces := ldisr.find_faces(image)) == 1:
             yield (
                 f"faker-{path.parts[-3]}-{path.stem}",
@@ -87,7 +85,7 @@ def _generated(sources):
                 (False, 0.4, True),
             )
     for path in sorted((sources / "sfhq" / "figures").glob("textual_search_2_*")):
-        for image in tiles(_read(path)):
+        for image in tiles(read_rgb(path)):
             if len(faces := ldisr.find_faces(image)) == 1:
                 name = f"sfhq-{zlib.crc32(image.tobytes()):08x}"
                 yield name, image, faces[0].landmarks, (False, 0, True)

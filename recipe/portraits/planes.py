@@ -5,10 +5,10 @@ from torch.nn import functional as F
 
 
 class Dice:
-    """Draws (B, channels, 1, 1) values."""
+    """Draws (B, channels, 1, 1) values, for a round of the curriculum."""
 
-    def __init__(self, count, device):
-        self.count, self.device = count, device
+    def __init__(self, count, device, round):
+        self.count, self.device, self.round = count, device, round
 
     def uniform(self, low=0.0, high=1.0, channels=1):
         return low + (high - low) * torch.rand(self.count, channels, 1, 1, device=self.device)
@@ -21,6 +21,10 @@ class Dice:
 
     def chance(self, probability):
         return (self.uniform() < probability).float()
+
+    def hardship(self, probability):
+        """A chance that only a hard round takes."""
+        return self.chance(probability * self.round.hard)
 
     def tint(self, warmth, spread):
         """A light's colour; `warmth` is in stops of red over blue."""

@@ -75,9 +75,9 @@ def _camera(dice, level, plain, grey):
     contrast = 1 + styled * dice.uniform(-0.08, 0.35)
     black, knee = styled * dice.uniform(-0.03, 0.05), 1 - styled * dice.uniform(0.01, 0.3) - 1e-3
     saturation = 1 + styled * dice.uniform(-0.2, 0.2)
-    deepening = styled * dice.uniform(-0.3, 0.7)
+    deepening = styled * dice.uniform(-0.3, 0.7) * dice.round.hard
     # A colour matrix subtracts the other channels, which leaves no blue under a warm lamp.
-    matrix = 1 + styled * dice.chance(0.3) * dice.uniform(0, 0.35)
+    matrix = 1 + styled * dice.hardship(0.3) * dice.uniform(0, 0.35)
 
     def record(light):
         light = mix(luma(light), light, matrix)
@@ -90,13 +90,12 @@ def _camera(dice, level, plain, grey):
     return record
 
 
-def _taught(teacher, person, landmarks):
+def _taught(teacher, person, landmarks, passes):
     """The teacher's even light for the photos in any light, which are the batch's last."""
     count = KINDS[3] * len(landmarks) // 16
     picture, valid = person.picture[-count:], person.valid[-count:]
     even = picture
-    # One pass leaves a part of a real shadow.
-    for _ in range(2):
+    for _ in range(passes):
         cells, inputs = network_input(even.clamp(max=1), valid, landmarks[-count:])
         even = even * evened(teacher(inputs)[0], cells, even)
     change = decoded(even) / decoded(picture).clamp(min=1e-4)
@@ -112,9 +111,8 @@ def mirrored(sample):
     return SimpleNamespace(**flipped)
 
 
-def samples(drawn, teacher, detail=2):
-    """With a `detail` of two pixels a cell, the network learns what to do inside one."""
-    dice = Dice(len(drawn["kind"]), drawn["kind"].device)
+def samples(drawn, teacher, round):
+    dice, detail = Dice(len(drawn["kind"]), drawn["kind"].device, round), round.detail
     positions = _crop_positions(detail, dice.device).expand(dice.count, -1, -1, -1)
     roll = mix(dice.normal(0.15), dice.uniform(-0.85, 0.85), dice.chance(0.12))
     mirror = torch.cat([2 * dice.chance(0.5) - 1, 1 + 0 * roll], 1)
@@ -128,10 +126,10 @@ def samples(drawn, teacher, detail=2):
     given = crop_points(given)[..., 0]
 
     body, wild = person.body, (drawn["kind"] == 3).float()
-    even = person.natural * mix(1, _taught(teacher, person, given), person.shown)
+    even = person.natural * mix(1, _taught(teacher, person, given, round.passes), person.shown)
     good = dice.chance(0.1)
-    sunny = dice.chance(0.33) * (1 - good)
-    dark = dice.chance(0.16) * (1 - good - sunny)
+    sunny = dice.hardship(0.33) * (1 - good)
+    dark = dice.hardship(0.16) * (1 - good - sunny)
     diffuse, gloss = body.random_light(own_positions, drawn["environment"], sunny, dark)
     albedo = person.matt / person.even_shading
     bounce = body.bounce(albedo.clamp(max=0.9))
@@ -143,11 +141,11 @@ def samples(drawn, teacher, detail=2):
     relit = (
         (1 - good)
         * mix(1, dice.uniform(), dice.chance(0.15))
-        * (1 - wild * dice.chance(0.55 - 0.4 * sunny))
+        * (1 - wild * dice.chance(round.own_light - 0.4 * sunny))
     )
     lit = mix(person.natural, lit, relit)
     # A mask that was drawn on, or that has clipped, shows no shape at all.
-    flat = person.worn * dice.chance(0.3)
+    flat = person.worn * dice.hardship(0.3)
     lit, even = (mix(p, mean_over(person.natural, person.worn), flat) for p in (lit, even))
     even = even * mean_over(lit, face) / (mean_over(even, face) + 1e-6)
 
@@ -161,15 +159,15 @@ def samples(drawn, teacher, detail=2):
 
     faulty = (1 - good) * (1 - 0.6 * wild)
     stops = mix(dice.normal(0.15), dice.uniform(-2.6, 0.8), dice.chance(0.7)) * faulty
-    stops = mix(stops, dice.uniform(0.5, 1.8), dice.chance(0.04) * faulty.ceil())
+    stops = mix(stops, dice.uniform(0.5, 1.8), dice.hardship(0.04) * faulty.ceil())
     # In the sun, cameras often expose for the shadow and let the lit skin clip.
     stops = mix(stops, dice.uniform(-0.6, 0.8), sunny * relit.ceil() * dice.chance(0.5))
     warmth = mix(dice.normal(0.5) + 0.1, dice.uniform(0.5, 3.2), dice.chance(0.25))
-    cast = dice.tint(warmth, 0.12 + 0.35 * dice.chance(0.15)) ** (
+    cast = dice.tint(warmth, 0.12 + 0.35 * dice.hardship(0.15)) ** (
         dice.chance(0.6) * faulty * (1 - 0.7 * sunny)
     )
     level = luma(mean_over(even, face)) + 1e-4
-    record = _camera(dice, level * stops.exp2(), good, dice.chance(0.08 + 0.55 * dark))
+    record = _camera(dice, level * stops.exp2(), good, dice.chance(round.grey + 0.55 * dark))
     photo, target = record(lit * cast * stops.exp2()), record(even * cast * stops.exp2())
     # A grey photo's right exposure is grey too.
     right = mean_over(encoded(even).clamp(max=1), face)
@@ -180,7 +178,7 @@ def samples(drawn, teacher, detail=2):
     small, tiny = dice.chance(0.3) * dice.uniform(), dice.chance(0.07)
     both = torch.cat([photo, target], 1)
     # A share below 0 sharpens.
-    softening = torch.maximum(0.6 * small, tiny) - dice.chance(0.3) * dice.uniform(0, 0.6)
+    softening = torch.maximum(0.6 * small, tiny) - dice.hardship(0.3) * dice.uniform(0, 0.6)
     photo, target = mix(both, blurred(both, 128), softening).clamp(0, 1).split(3, 1)
     grain = torch.randn_like(photo)
     grain = mix(grain[:, :1], grain, dice.uniform(0, 0.7)) * dice.scale(0.001, 0.02)
@@ -195,7 +193,7 @@ def samples(drawn, teacher, detail=2):
         flip = torch.cat([mirror, mirror[:, 1:]], 1)
         return turned(vectors * flip, -roll)
 
-    valid = person.valid * _frame(positions, dice, dice.chance(0.1 + 0.4 * dark))
+    valid = person.valid * _frame(positions, dice, dice.chance(round.tight + 0.4 * dark))
     cells, inputs = network_input(noisy, valid, given)
     return SimpleNamespace(
         inputs=inputs,

@@ -122,6 +122,8 @@ class Body:
         noise = blurred(noise, 64) + 0.3 * dice.uniform() * dice.normal(1, 1, 64)
         field = resampled(noise, at * stretch, padding="reflection")
         field = field + dice.chance(0.5) * dice.uniform(0, 5) * at[:, :1]
+        if not dice.round.hard:
+            return torch.sigmoid((field + dice.normal(0.3)) / dice.scale(0.015, 0.3))
         # Its edge crosses the face.
         face = (dot(positions, positions) < 0.2).float()
         field = field - mean_over(field, face)
@@ -153,7 +155,7 @@ class Body:
         dice = self._dice
         _, y, z = self.directions.unbind(2)
         odds = torch.sigmoid(5 * y + 2) * torch.sigmoid(6 * z + 1.5) + 0.04
-        shadowed = mix(dice.chance(0.15) * (1 - dark), dice.chance(0.7), sunny)
+        shadowed = mix(dice.chance(dice.round.shadowed) * (1 - dark), dice.chance(0.7), sunny)
         hard = torch.maximum(shadowed, sunny + dark)
         # A shadow from outside shows only where the lamp would reach.
         key_odds = odds * mix(1, torch.sigmoid(10 * z - 5), shadowed[..., 0, 0])
@@ -175,7 +177,8 @@ class Body:
         fill = mix(dice.scale(0.012, 0.9), dice.scale(0.08, 0.7), shadowed)
         fill = mix(mix(fill, dice.scale(0.05, 0.4), sunny), dice.scale(0.008, 0.08), dark)
         warmth = mix(dice.normal(0.7) * vivid.sqrt(), dice.normal(0.5) - 0.45, sunny)
-        fill = fill * dice.tint(warmth, 0.08)
+        # Without the sun's own samples, those with a shadow get the sky's blue.
+        fill = fill * dice.tint(warmth - 0.3 * shadowed * (not dice.round.hard), 0.08)
         for weight, (more, glossier) in (
             (second, self._random_lamp(odds + 0.3, dice.scale(0.05, 0.7))),
             (flash, self._lamp(front, 0.05)),
@@ -190,5 +193,5 @@ class Body:
         # Phones even out broad light and keep its edges, which leaves a dark rim in a shadow.
         broad = luma(diffuse).log()
         broad = mix(blurred(broad, 64), blurred(blurred(broad, 32), 32), dice.uniform())
-        mapped = (-broad * dice.chance(0.15 + 0.5 * sunny) * dice.uniform(0, 0.4)).exp()
+        mapped = (-broad * dice.hardship(0.15 + 0.5 * sunny) * dice.uniform(0, 0.4)).exp()
         return diffuse * mapped, gloss * self._shine * mapped

@@ -27,28 +27,29 @@ _CLAY = np.full((2, 2, 3), (200, 155, 130), np.uint8)
 _PREVIEW = 144
 
 
-def training_avatars(folder):
-    return [p for p in sorted(folder.glob("*/*.glb")) if not any(t in p.stem for t in TEST_PEOPLE)]
+def training_avatars(data):
+    paths = sorted(data.sources.glob("valid/avatars/*/*.glb"))
+    return [p for p in paths if not any(t in p.stem for t in TEST_PEOPLE)]
 
 
-def render_views(avatars, folder):
+def render_views(data, folder):
     """Views that are in `folder` already are kept, so a stopped run goes on."""
     mi.set_variant("llvm_ad_rgb")
     dr.set_thread_count(1)
-    for number, path in enumerate(training_avatars(avatars)):
+    for number, path in data.some(enumerate(training_avatars(data))):
         avatar = Avatar(path)
         for view in range(VIEWS_PER_AVATAR):
             if not (target := folder / f"{path.stem}-{view}.npz").exists():
                 _render(avatar, np.random.default_rng((number, view)), target)
 
 
-def render_heads(head, folder):
+def render_heads(data, folder):
     """Views of ICT-FaceKit's heads, which come from scans: avatars' noses and brows are shallow."""
     mi.set_variant("llvm_ad_rgb")
     dr.set_thread_count(1)
-    for number in range(HEADS):
+    for number in range(data.amount(HEADS, 24)):
         if not (target := folder / f"head-{number}.npz").exists():
-            _render_head(head, np.random.default_rng(number), target)
+            _render_head(data.head, np.random.default_rng(number), target)
 
 
 class Scene:

@@ -1,0 +1,30 @@
+"""The processes in which the recipe's steps run."""
+
+import operator
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import cv2
+import torch
+
+from ldisr.model import model
+from ldisr.recognition import matching
+from recipe.data import SEED, TrainingData
+
+MODEL, VERIFIER = model.DEFAULT_PATH.name, matching.VERIFIER_FILE.name
+
+
+def side_by_side(data: TrainingData, *tasks: Callable[[], object]) -> list[object]:
+    """Each in a new process, so that its result does not depend on what ran before it."""
+    with ProcessPoolExecutor(data.jobs, None, _start, (data.work,), max_tasks_per_child=1) as pool:
+        return list(pool.map(operator.call, tasks))
+
+
+def _start(work: Path) -> None:
+    # Steps use the public calls, which must see the model so far and not the installed one.
+    model.DEFAULT_PATH, matching.VERIFIER_FILE = work / MODEL, work / VERIFIER
+    # Sums over threads come out differently with their number.
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    torch.manual_seed(SEED)
