@@ -25,7 +25,7 @@ HOMES = {
     TUNING: _SOURCE / "_core" / "portraits",
 }
 #: Each stage's module, and the file or the part of the model that it makes. A stage reads the
-#: results of those before it, and no others.
+#: results of those before it.
 STAGES = {
     "space": ("space", "space"),
     "detector": ("finder.detector", "detector"),

@@ -54,6 +54,11 @@ def _skin(albedo, tone):
     return smoothstep(distance, 1.3, 0.5)
 
 
+def _nearest(distances, count):
+    """The columns of each row's `count` least. A trial may have fewer, which are then repeated."""
+    return distances.argsort(1)[:, torch.arange(count) % distances.shape[1]]
+
+
 class Bank:
     """The kept crops, and how often to draw each."""
 
@@ -79,9 +84,9 @@ class Bank:
                 masked = mean_over((labels[:, 2:] > 0.75).float(), mouth).flatten() > 0.8
         distances = torch.cdist(self.photos.landmarks.flatten(1), self.views.landmarks.flatten(1))
         avatars, heads = (distances + 0.7 * fringe).tensor_split([self._avatars], 1)
-        self._donors = avatars.topk(_DONORS, largest=False).indices
-        self._masks = (distances + 9 * ~masked).topk(_FEW, largest=False).indices
-        self._heads = heads.topk(_FEW, largest=False).indices + self._avatars
+        self._donors = _nearest(avatars, _DONORS)
+        self._masks = _nearest(distances + 9 * ~masked, _FEW)
+        self._heads = _nearest(heads, _FEW) + self._avatars
 
         even, exposure, whole = self.photos.traits.T
         # Dark skin is drawn more often wherever it is known not to be a dark photo.

@@ -47,7 +47,7 @@ def render_heads(data, folder):
     """Views of ICT-FaceKit's heads, which come from scans: avatars' noses and brows are shallow."""
     mi.set_variant("llvm_ad_rgb")
     dr.set_thread_count(1)
-    for number in range(data.amount(HEADS, 24)):
+    for number in range(data.amount(HEADS, 40)):
         if not (target := folder / f"head-{number}.npz").exists():
             _render_head(data.head, np.random.default_rng(number), target)
 
