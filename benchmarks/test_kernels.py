@@ -43,22 +43,24 @@ def face(astronaut):
     return (points - points.min(axis=0)) / np.ptp(points, axis=0)
 
 
-WARPS = [(128, 1, "uint8", "packed", 3), (256, 3, "uint8", "packed", 3)]
-WARPS += [(1024, 3, "uint8", "packed", 3), (64, 1, "uint8", "packed", 1)]
-WARPS += [(4096, 3, "uint8", "packed", 1), (256, 4, "uint8", "packed", 1)]
-WARPS += [(256, c, dtype, "packed", 1) for dtype in ("uint16", "float32") for c in (1, 3, 4)]
-WARPS += [(256, 3, "uint8", layout, 1) for layout in ("reversed channels", "planar", "mirrored")]
+WARPS = [(side, 1, "uint8", "packed", 0, 6) for side in (64, 128, 1024)]
+WARPS += [(side, 3, "uint8", "packed", 0, 6) for side in (256, 1024, 4096)]
+WARPS += [(256, 4, "uint8", "packed", 0, 6)]
+WARPS += [(side, 3, "uint8", "packed", 30, 6) for side in (300, 1800)]
+WARPS += [(256, c, dtype, "packed", 0, 1) for dtype in ("uint16", "float32") for c in (1, 3, 4)]
+WARPS += [(256, 3, "uint8", layout, 0, 1) for layout in ("reversed channels", "planar", "mirrored")]
 
 
 @pytest.mark.parametrize("direction", ["to_reference", "from_reference"])
-@pytest.mark.parametrize(("side", "channels", "dtype", "layout", "ratio"), WARPS)
-def test_warp(race, astronaut, face, direction, side, channels, dtype, layout, ratio):
+@pytest.mark.parametrize(("side", "channels", "dtype", "layout", "roll", "ratio"), WARPS)
+def test_warp(race, astronaut, face, direction, side, channels, dtype, layout, roll, ratio):
     reference = face * (side - 1)
     mesh = reference, Delaunay(reference).simplices, (side, side)
     ours, peer = kernels.PiecewiseAffine(*mesh), peers.Warp(*mesh)
     image = picture(astronaut, side, side, channels, dtype, layout)
     noise = np.random.default_rng(0).normal(0, 0.002, (256, *face.shape))
-    shapes = list((0.03 + 0.94 * face + noise) * side)
+    turn = cv2.getRotationMatrix2D((0.5, 0.5), roll, 0.7 if roll else 0.94)
+    shapes = list((face @ turn[:, :2].T + turn[:, 2] + noise) * side)
     points = itertools.cycle(shapes)
 
     def call(warp):
@@ -69,7 +71,7 @@ def test_warp(race, astronaut, face, direction, side, channels, dtype, layout, r
     # They differ along the mesh's rim, where OpenCV's triangles are larger.
     assert np.mean(difference(ours_result, peer_result) > 2) < 6 / side
     job = f"Warp {direction.replace('_', ' ')}, {describe(f'{side}²', channels, dtype, layout)}"
-    race(job, run_ours, run_peer, target(ratio))
+    race(job + (f", rolled {roll}°" if roll else ""), run_ours, run_peer, target(ratio))
 
 
 RATIOS = [(1920, 1080, 3, "uint8", "packed", 5), (64, 64, 3, "uint8", "packed", 1)]
@@ -96,10 +98,26 @@ def test_ratio(race, astronaut, width, height, channels, dtype, layout, ratio):
     )
 
 
-SOLVES = [("plain", 1000, "uint8", 2), ("non_negative", 1000, "uint8", 3)]
-SOLVES += [("weighted", 1000, "uint8", 3), ("plain", 10_000, "uint8", 1)]
+@pytest.mark.parametrize(("width", "height"), [(640, 480), (1920, 1080), (6000, 4000)])
+def test_ratio_against_a_copy(race, astronaut, width, height):
+    """The copy moves 6 bytes a pixel, and the multiply 10."""
+    image = picture(astronaut, width, height, 3, "uint8")
+    gains = np.random.default_rng(0).random((height, width), np.float32) * 2
+    out = np.empty_like(image)
+    race(
+        f"Ratio multiply, {width}×{height} RGB uint8, against a memcpy",
+        lambda: kernels.apply_ratio(image, gains, out),
+        lambda: np.copyto(out, image),
+        0.5 if HEADLINE else 0.1,
+    )
+
+
+SOLVES = [("plain", 1000, "uint8", 3), ("non_negative", 1000, "uint8", 3)]
+SOLVES += [("weighted", 1000, "uint8", 5), ("weighted", 1000, "float32", 1)]
+SOLVES += [("plain", 10_000, "uint8", 1)]
 SOLVES += [(kind, 1, "uint8", 1) for kind in ("plain", "non_negative", "weighted")]
-SOLVES += [("plain", n, dtype, 1) for n in (1, 1000) for dtype in ("uint16", "float32", "float64")]
+SOLVES += [("plain", 1, dtype, 1) for dtype in ("uint16", "float32", "float64")]
+SOLVES += [("plain", 1000, dtype, 2) for dtype in ("uint16", "float32", "float64")]
 SOLVES = [(*job, 10_000, 9) for job in SOLVES]
 SOLVES += [("plain", 10_000, dtype, 1, 64, 9) for dtype in ("uint8", "float32")]
 SOLVES += [("plain", 1000, "float32", 1, 10_000, 30), ("plain", 1, "float32", 1, 2_000_000, 9)]

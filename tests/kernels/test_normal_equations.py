@@ -144,7 +144,7 @@ def test_black_empty_and_nan(options):
     assert not NormalEquations(np.zeros((50, 3))).solve(np.ones(50, np.uint8), **options).any()
 
 
-@given(seeds, st.integers(1, 10), st.sampled_from([32, 45, 100]), types)
+@given(seeds, st.integers(1, 10), st.sampled_from([17, 32, 45, 100]), types)
 def test_a_batch_stored_pixel_by_pixel(seed, unknowns, count, dtype):
     rng = np.random.default_rng(seed)
     basis, columns = rng.random((333, unknowns)), rng.integers(0, 256, (333, count)).astype(dtype)
@@ -155,7 +155,7 @@ def test_a_batch_stored_pixel_by_pixel(seed, unknowns, count, dtype):
 @pytest.mark.parametrize("bounds", [None, (0, np.inf)])
 @pytest.mark.parametrize("weighting", [None, "shared", "own"])
 @pytest.mark.parametrize("dtype", ["uint8", "float32"])
-@pytest.mark.parametrize("count", [97, 98, 215])
+@pytest.mark.parametrize("count", [97, 290, 311])
 def test_a_large_batch_agrees_with_its_images_alone(count, dtype, weighting, bounds):
     rng = np.random.default_rng(0)
     equations = NormalEquations(rng.random((1101, 7)))
@@ -178,6 +178,26 @@ def test_one_bad_weight_in_a_large_batch_is_refused(weight, pixel, dtype):
     weights[22, pixel] = weight
     with pytest.raises(Error, match="weights holds"):
         NormalEquations(np.eye(1101, 3)).solve(np.ones(weights.shape, dtype), weights)
+
+
+@pytest.mark.parametrize("weighting", [None, "shared", "own"])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_one_channel_of_long_images(dtype, weighting):
+    rng = np.random.default_rng(0)
+    basis, pixels = rng.random((20_011, 10)), rng.integers(0, 256, (19, 20_011, 3), np.uint8)
+    images = pixels.astype(dtype)[..., 2]
+    weights = random_weights(rng, weighting, images.shape)
+    solutions = NormalEquations(basis).solve(images, weights)
+    for x, (a, y) in zip(solutions, weighted_problems(basis, images, weights), strict=True):
+        assert np.allclose(x, np.linalg.solve(a.T @ a, a.T @ y), atol=2e-3)
+
+
+def test_a_basis_just_short_of_dependent_keeps_its_rank():
+    rng = np.random.default_rng(0)
+    left, right = (np.linalg.qr(rng.normal(size=(n, 6)))[0] for n in (3000, 6))
+    basis = left * np.geomspace(1, 1e-5, 6) @ right
+    solutions = NormalEquations(basis).solve(left.T)
+    assert np.allclose(basis @ solutions.T, left, rtol=0, atol=1e-7)
 
 
 def test_bytes_at_their_extreme_do_not_overflow():

@@ -13,7 +13,7 @@ from tests.kernels.arrays import LAYOUTS, TYPES, as_type, noise
 pytestmark = pytest.mark.usefixtures("instruction_set")
 
 layouts = st.sampled_from(list(LAYOUTS))
-widths = st.sampled_from([1, 2, 31, 32, 33, 257, 600, 1031])
+widths = st.sampled_from([1, 2, 31, 32, 33, 64, 65, 257, 600, 1031])
 
 
 def wild_gains(rng, shape):
@@ -51,6 +51,20 @@ def test_every_byte_under_ordinary_gains(largest):
     image = np.tile(np.arange(256, dtype=np.uint8)[:, None, None], (1, 257, 3))
     ratio = np.tile(np.linspace(0, largest, 257, dtype=np.float32), (256, 1))
     assert np.array_equal(apply_ratio(image, ratio), np.rint(oracles.apply_ratio(image, ratio)))
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("uint8", 4), ("float32", 1)])
+def test_a_result_too_large_for_the_cache_may_start_anywhere(dtype, channels):
+    rng = np.random.default_rng(0)
+    row, gains = noise(rng, (1, 1031, channels), dtype), wild_gains(rng, (1, 1031))
+    height = (16 << 20) // row.nbytes + 1
+    image, ratio = row.repeat(height, axis=0), gains.repeat(height, axis=0)
+    for start in 1, 4:
+        memory = np.zeros(image.size + 99, dtype)
+        out = memory[start : start + image.size].reshape(image.shape)
+        assert (apply_ratio(image, ratio, out) == apply_ratio(row, gains)).all()
+        assert not memory[:start].any()
+        assert not memory[start + image.size :].any()
 
 
 def test_ties_round_to_even_and_alpha_stays():

@@ -58,7 +58,21 @@ def test_every_layout_agrees_with_the_oracle(dtype, channels):
         check_both_ways(rng, warp, points, (31, 290), channels, dtype, layout, layout)
 
 
-sides = st.sampled_from([1, 2, 3, 8, 9, 33])
+@pytest.mark.parametrize("corner", [(-20, -20), (0, 0), (301.5, 207.3), (850, 660), (950, 300)])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_small_mesh_anywhere_in_a_large_image(corner, channels):
+    rng = np.random.default_rng(0)
+    warp, image = random_warp(rng, (50, 60)), noise(rng, (700, 900, channels), "uint8")
+    points = (warp.reference_points * 1.2 + corner).astype(np.float32)
+    mapped, inside, unsure = oracles.map_pixels(
+        warp.reference_points, points, warp.triangles, warp.shape
+    )
+    for pixels in image, image[::-1]:
+        error = np.abs(warp.to_reference(pixels, points) - oracles.bilinear(pixels, mapped))
+        assert error[inside & ~unsure].max() <= TOLERANCE["uint8"]
+
+
+sides = st.sampled_from([1, 2, 3, 8, 9, 17, 33])
 layouts = st.sampled_from(list(LAYOUTS))
 channel_counts = st.sampled_from([None, 3, 4])
 

@@ -25,8 +25,8 @@ typedef __m128i x86_ints;
 #endif
 #endif
 
-/* Only sums of bytes use AVX-512's width. A tile of TILE_PIXELS by TILE_BLOCKS of them leaves just
- * the registers for its operands. */
+/* Only sums of bytes and kernels/wide.h use AVX-512's width. A tile of TILE_PIXELS by TILE_BLOCKS
+ * sums leaves just the registers for its operands. */
 #if defined(__AVX512VNNI__)
 enum { WIDE_LANES = 16, TILE_PIXELS = 8, TILE_BLOCKS = 3 };
 #elif defined(__AVX2__)
@@ -76,7 +76,6 @@ PRIMITIVE ivec truncated(fvec v) { return __builtin_convertvector(v, ivec); }
 PRIMITIVE fvec float_bits(ivec v) { return (fvec)v; }
 PRIMITIVE ivec less(fvec a, fvec b) { return a < b; }
 PRIMITIVE ivec equal(fvec a, fvec b) { return a == b; }
-PRIMITIVE ivec greater_ints(ivec a, ivec b) { return a > b; }
 PRIMITIVE int32_t word_at(const uint8_t *p) { int32_t w; memcpy(&w, p, 4); return w; }
 PRIMITIVE int64_t pair_at(const uint8_t *p) { int64_t w; memcpy(&w, p, 8); return w; }
 
@@ -91,6 +90,20 @@ PRIMITIVE fvec choose(ivec mask, fvec yes, fvec no) {
 #else
     return (fvec)((mask & (ivec)yes) | (~mask & (ivec)no));
 #endif
+}
+
+/* Reads only `count` floats, fewer than LANES. The other lanes are 0. */
+PRIMITIVE fvec load_first(const float *p, int count) {
+#if defined(__AVX2__)
+    return _mm256_maskload_ps(p, (x86_ints)(truncated(lane_numbers()) < count));
+#else
+    return (fvec){count > 0 ? p[0] : 0, count > 1 ? p[1] : 0, count > 2 ? p[2] : 0, 0};
+#endif
+}
+
+/* Changes only `count` floats, from 0 to LANES, but may rewrite the others. */
+PRIMITIVE void store_first(float *p, fvec v, int count) {
+    store(p, choose(truncated(lane_numbers()) < count, v, load(p)));
 }
 
 /* at_least and at_most turn NaN into the limit. lane_bits has the sign of lane i as bit i.
@@ -118,6 +131,7 @@ PRIMITIVE ivec pair_products(ivec a, ivec b) {
 }
 #endif
 
+PRIMITIVE ivec add_pair_products(ivec sum, ivec a, ivec b) { return sum + pair_products(a, b); }
 PRIMITIVE svec as_pairs(ivec v) { return (svec)v; }
 PRIMITIVE void store_pairs(void *p, svec v) { memcpy(p, &v, sizeof v); }
 
@@ -168,20 +182,19 @@ PRIMITIVE float lane_sum(fvec v) {
     return q[0] + q[1];
 }
 
-/* Adds the lane sums of a, b, c and d to four doubles. */
-PRIMITIVE void add_lane_sums(double *sums, fvec a, fvec b, fvec c, fvec d) {
+/* The lane sums of LANES / 2 vectors. */
+PRIMITIVE dvec lane_sums(const fvec *v) {
 #if defined(X86)
-    fvec ab = X86(unpacklo_ps)(a, b) + X86(unpackhi_ps)(a, b);
-    fvec cd = X86(unpacklo_ps)(c, d) + X86(unpackhi_ps)(c, d);
-    fvec v = X86(shuffle_ps)(ab, cd, 0x44) + X86(shuffle_ps)(ab, cd, 0xee);
-#else
-    fvec v = {lane_sum(a), lane_sum(b), lane_sum(c), lane_sum(d)};
+    fvec ab = X86(unpacklo_ps)(v[0], v[1]) + X86(unpackhi_ps)(v[0], v[1]);
 #endif
 #if defined(__AVX2__)
-    quad q = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
-    _mm256_storeu_pd(sums, _mm256_loadu_pd(sums) + _mm256_cvtps_pd(q));
+    fvec cd = X86(unpacklo_ps)(v[2], v[3]) + X86(unpackhi_ps)(v[2], v[3]);
+    fvec all = X86(shuffle_ps)(ab, cd, 0x44) + X86(shuffle_ps)(ab, cd, 0xee);
+    return _mm256_cvtps_pd(_mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1));
+#elif defined(X86)
+    return _mm_cvtps_pd(ab + _mm_movehl_ps(ab, ab));
 #else
-    EACH_LANE(i) sums[i] += v[i];
+    return (dvec){lane_sum(v[0]), lane_sum(v[1])};
 #endif
 }
 

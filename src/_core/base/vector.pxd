@@ -17,7 +17,6 @@ cdef extern from "base/vector.h" nogil:
     ctypedef float fvec
     ctypedef int ivec
     ctypedef int svec
-    ctypedef double dvec
     ctypedef float quad
 
     fvec splat(float x)
@@ -27,22 +26,16 @@ cdef extern from "base/vector.h" nogil:
     ivec load_ints(const void* p)
     void store(void* p, fvec v)
     void store_ints(void* p, ivec v)
-    dvec splat_double(double x)
-    dvec load_doubles(const void* p)
-    void store_doubles(void* p, dvec v)
     fvec to_floats(ivec v)
     ivec truncated(fvec v)
     ivec rounded(fvec v)
-    fvec float_bits(ivec v)
 
     ivec less(fvec a, fvec b)
     ivec equal(fvec a, fvec b)
-    ivec greater_ints(ivec a, ivec b)
     fvec choose(ivec mask, fvec yes, fvec no)
     fvec at_least(fvec v, fvec limit)
     fvec at_most(fvec v, fvec limit)
     int lane_bits(ivec mask)
-    bint all_within(fvec a, fvec b, fvec c, fvec d, fvec limit)
     void prefetch(const void* p, Py_ssize_t ahead)
     int lowest_bit(int bits)
     ivec pair_products(ivec a, ivec b)
@@ -52,8 +45,6 @@ cdef extern from "base/vector.h" nogil:
     svec pair_of_bytes(ivec four, bint second)
     int32_t word_at(const uint8_t* p)
     float lane_sum(fvec v)
-    void add_lane_sums(double* sums, fvec a, fvec b, fvec c, fvec d)
-    double lane_sum_ints(ivec v)
     void transpose4(const float* p, Py_ssize_t apart, float* out, Py_ssize_t out_apart)
 
     ctypedef struct f32x8:

@@ -1,7 +1,7 @@
 """Python's way into the four public kernels."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from _core.base.image cimport Image
@@ -37,6 +37,29 @@ cdef inline double* doubles_of(object array) except? NULL:
     return <double*>data_of(array, cnp.NPY_FLOAT64)
 
 
+cdef inline bint is_pixels(object array) noexcept:
+    """Whether `frames.checked_pixels` has nothing to convert, and the core can check the rest."""
+    if not (cnp.PyArray_CheckExact(array) and cnp.PyArray_ISBEHAVED_RO(array)):
+        return False
+    cdef int rank = cnp.PyArray_NDIM(array)
+    cdef const cnp.npy_intp* shape = cnp.PyArray_DIMS(array)
+    return (cnp.PyArray_TYPE(array) in (cnp.NPY_UINT8, cnp.NPY_UINT16, cnp.NPY_FLOAT32)
+            and (rank == 2 or rank == 3 and shape[2] in (1, 3, 4))
+            and 0 < shape[0] <= INT32_MAX and 0 < shape[1] <= INT32_MAX)
+
+
+cdef inline bint is_out_for(object out, cnp.ndarray pixels) noexcept:
+    """Of any size."""
+    cdef int rank = cnp.PyArray_NDIM(pixels)
+    return (is_pixels(out) and cnp.PyArray_ISWRITEABLE(out)
+            and cnp.PyArray_TYPE(out) == cnp.PyArray_TYPE(pixels) and cnp.PyArray_NDIM(out) == rank
+            and (rank == 2 or cnp.PyArray_DIM(out, 2) == cnp.PyArray_DIM(pixels, 2)))
+
+
+cdef inline bint has_size(cnp.ndarray array, Py_ssize_t height, Py_ssize_t width) noexcept:
+    return cnp.PyArray_DIM(array, 0) == height and cnp.PyArray_DIM(array, 1) == width
+
+
 cdef class Warp:
     cdef ldisr_warp* warp
     #: Of the `Mesh` with which the handle starts.
@@ -62,6 +85,14 @@ cdef class Warp:
                 memset(row + y * mesh.width + span.start, 1, span.stop - span.start)
         return mask
 
+    def takes(self, source, points, out, bint to_reference):
+        cdef const Mesh* mesh = <const Mesh*>self.warp
+        return (is_pixels(source) and is_out_for(out, source)
+                and has_size(out if to_reference else source, mesh.height, mesh.width)
+                and cnp.PyArray_CheckExact(points) and cnp.PyArray_ISCARRAY_RO(points)
+                and cnp.PyArray_TYPE(points) in (cnp.NPY_FLOAT32, cnp.NPY_FLOAT64)
+                and cnp.PyArray_NDIM(points) == 2 and has_size(points, mesh.point_count, 2))
+
     def run(self, source, cnp.ndarray points, out, bint to_reference):
         cdef ldisr_image image = public_array(source), target = public_array(out)
         cdef const double* wide
@@ -80,10 +111,19 @@ cdef class Warp:
         with nogil:
             status = call(context, self.warp, &image, corners, &target)
         succeeded(status)
+        return out
 
 
 cdef ldisr_image array_or_frame(object pixels) except *:
     return public_array(pixels) if cnp.PyArray_Check(pixels) else public_image(pixels)
+
+
+def takes_ratio(pixels, gains, out):
+    if not (is_pixels(pixels) and is_pixels(gains) and is_out_for(out, pixels)):
+        return False
+    return (cnp.PyArray_TYPE(gains) == cnp.NPY_FLOAT32 and cnp.PyArray_NDIM(gains) == 2
+            and has_size(gains, cnp.PyArray_DIM(pixels, 0), cnp.PyArray_DIM(pixels, 1))
+            and cnp.PyArray_SAMESHAPE(pixels, out))
 
 
 def apply_ratio(pixels, gains, out):

@@ -11,7 +11,7 @@ from _core.base.image cimport (
 )
 from _core.base.scalar cimport clamp
 from _core.base.transfer cimport tone_map
-from _core.kernels.runs cimport channel_of, pixel_address, read_run, write_run
+from _core.kernels.runs cimport channel_of, pixel_address, read_plane, write_run
 from _core.kernels.shuffle cimport fvec, ivec, load_byte_triples, load_ints, splat_int, to_floats
 
 cdef enum:
@@ -211,7 +211,7 @@ cdef inline void _read(const Image* plane, Py_ssize_t x, Py_ssize_t y, Py_ssize_
     elif plane.type == UINT16:
         _read_samples(plane, x, y, count, origin, 1 / span, out, <const uint16_t*>NULL)
     else:
-        read_run(plane, x, y, count, out)
+        read_plane(plane, x, y, count, out)
 
 
 cdef inline void _read_samples(const Image* plane, Py_ssize_t x, Py_ssize_t y, Py_ssize_t count,
@@ -221,7 +221,7 @@ cdef inline void _read_samples(const Image* plane, Py_ssize_t x, Py_ssize_t y, P
     cdef Py_ssize_t part, i
     while count:
         part = min(count, <Py_ssize_t>COLOUR_CHUNK)
-        read_run(plane, x, y, part, &samples[0])
+        read_plane(plane, x, y, part, &samples[0])
         for i in range(part):
             out[i] = (samples[i] - origin) * scale
         x, out, count = x + part, out + part, count - part
@@ -245,7 +245,7 @@ cdef inline void _add_samples(const Image* plane, Py_ssize_t x, Py_ssize_t y, Py
     cdef Py_ssize_t part, i
     while count:
         part = min(count, <Py_ssize_t>COLOUR_CHUNK)
-        read_run(plane, x, y, part, &samples[0])
+        read_plane(plane, x, y, part, &samples[0])
         for i in range(part):
             samples[i] = _changed(samples[i], changes[i], span, top)
         write_run(plane, x, y, part, <const pixel_t*>samples)

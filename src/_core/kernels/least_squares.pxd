@@ -9,16 +9,18 @@ from libc.string cimport memcpy, memset
 
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY
+from _core.kernels.dots cimport SWEEP
 from _core.kernels.normal_equations cimport mirror
 from _core.kernels.projections cimport (
-    BUFFER, PANEL, TILE_IMAGES, Basis, project, project_bytes, project_columns, sum_weighted,
-    sum_weighted_panel,
+    BUFFER, PANEL, TILE_IMAGES, Basis, buffer_count, project, project_bytes, project_columns,
+    sum_weighted,
 )
-from _core.kernels.shuffle cimport LANES, dvec, load_doubles, splat_double, store_doubles
 from _core.kernels.solve cimport (
     Factor, back_substitute, factorise, inner, new_factor, solve_bounded, solve_plain,
+    solve_side_by_side, triangle,
 )
 from _core.kernels.stack cimport Stack
+from _core.kernels.wide cimport LANES, dvec, load_doubles, splat_double, store_doubles
 
 cdef enum:
     BAD_WEIGHT = 1
@@ -29,7 +31,8 @@ cdef enum:
     MIN_WEIGHTED_PANEL = 16
     MAX_PANEL_RANK = 48
     # Images whose projections are mapped to solutions side by side.
-    MAP_IMAGES = 4 * LANES
+    MAP_IMAGES = 16
+    MAP_VECTORS = 2 * MAP_IMAGES // LANES
 
 cdef struct Fit:
     # The normal equations in U, and those in A.
@@ -53,20 +56,23 @@ cdef inline int fit_images(const Basis* basis, const Stack* images, const Stack*
     cdef int mark = scratch.used, unknowns = basis.unknowns, rank = basis.rank, status = OK
     cdef bint own_weights = weights != NULL and weights.count > 1
     cdef bint panels = own_weights and images.count >= MIN_WEIGHTED_PANEL and rank <= MAX_PANEL_RANK
-    cdef bint by_pixel = not weights and images.row_stride == images.size < images.stride
+    cdef bint by_pixel = (not weights and images.row_stride == images.size < images.stride
+                          and images.count >= LANES)
     cdef bint quantised = (not weights and images.size == 1 and images.stride == 1
                            and basis.pixels >= MIN_QUANTISED_PIXELS)
-    cdef Py_ssize_t tiled = images.count - images.count % TILE_IMAGES if by_pixel else 0
-    cdef Py_ssize_t rows = rank + 2 + (rank * (rank + 1) // 2 + 2 if panels else 0)
+    cdef Py_ssize_t tiled = (images.count + TILE_IMAGES - 1) & -TILE_IMAGES if by_pixel else 0
+    cdef Py_ssize_t rows = rank + 2 + (triangle(rank) + 2 if panels else 0)
     cdef size_t square = <size_t>unknowns * unknowns
     cdef double* space = <double*>take(scratch, (3 * square + 2 * unknowns) * sizeof(double))
     cdef double* panel = <double*>take(scratch, rows * PANEL * sizeof(double))
     cdef double* columns = <double*>take(scratch, tiled * rank * sizeof(double))
-    cdef float* buffers = take_floats(scratch, (4 + PANEL if panels else 5) * BUFFER)
+    cdef float* buffers = take_floats(scratch, buffer_count(rank, panels) * BUFFER)
+    cdef dvec* work = <dvec*>take(scratch, rows * sizeof(dvec))
     cdef Factor factor = new_factor(rank, scratch)
     if scratch.failed:
         return OUT_OF_MEMORY
-    project_columns(basis, images, tiled, buffers, columns)
+    if by_pixel:
+        project_columns(basis, images, tiled, buffers, columns)
     cdef Fit fit = Fit(space, space + 3 * square, space + square, space + 3 * square + unknowns,
                        space + 2 * square, factor)
     cdef const double* maps = basis.maps + (2 * rank * unknowns if quantised else 0)
@@ -75,29 +81,32 @@ cdef inline int fit_images(const Basis* basis, const Stack* images, const Stack*
     cdef Py_ssize_t first = 0, group, stride, n, k
     cdef bint new_weights, negative = False
     while first < images.count and status == OK:
-        group = min(<Py_ssize_t>PANEL, (tiled if first < tiled else images.count) - first)
+        group = min(<Py_ssize_t>PANEL, images.count - first)
         new_weights = own_weights or (weights != NULL and first == 0)
         if new_weights:
-            group = group - group % 4 if panels and group >= MIN_WEIGHTED_PANEL else 1
+            group = group if panels and group >= MIN_WEIGHTED_PANEL else 1
+        elif 2 * group < SWEEP:
+            group = 1
         sums, stride = panel, PANEL if group > 1 else 1
         memset(panel, 0, rows * stride * sizeof(double))
-        if first < tiled:
+        if by_pixel:
             sums, stride = columns + first, tiled
         elif quantised:
             project_bytes(basis, images, first, group, panel)
-        elif not new_weights:
-            project(basis, images, weights, first, group, buffers, panel)
-        elif group > 1:
-            negative = sum_weighted_panel(basis, images, weights, first, group, buffers, grams,
-                                          panel)
+        elif group > 1 or not new_weights:
+            negative = project(basis, images, weights, first, group, buffers, panel,
+                               grams if new_weights else NULL)
         else:
             memset(fit.inner_gram, 0, rank * rank * sizeof(double))
             negative = sum_weighted(basis, images, weights, first, buffers, fit.inner_gram, panel)
             mirror(fit.inner_gram, rank)
-        n = 0
-        while not weights and not bounds and n + MAP_IMAGES <= group:
-            _map_images(sums + n, stride, maps, rank, unknowns, solutions + (first + n) * unknowns)
-            n += MAP_IMAGES
+        # The first n images are solved together, and the rest one by one.
+        n = 0 if weights or bounds or group == 1 else group
+        while new_weights and not (bounds or negative) and n + SWEEP <= group:
+            if not solve_side_by_side(grams + n, panel + n, PANEL, rank, 1e-6, work):
+                break
+            n += SWEEP
+        _map_images(sums, stride, n, maps, rank, unknowns, solutions + first * unknowns)
         while n < group and status == OK:
             for k in range(rank):
                 fit.projections[k] = sums[k * stride + n]
@@ -140,7 +149,7 @@ cdef inline void _unpack_gram(const double* entries, int rank, double* gram) noe
     cdef int i, j
     for i in range(rank):
         for j in range(i + 1):
-            gram[i * rank + j] = gram[j * rank + i] = entries[(i * (i + 1) // 2 + j) * PANEL]
+            gram[i * rank + j] = gram[j * rank + i] = entries[(triangle(i) + j) * PANEL]
 
 
 cdef inline bint _hides_nothing(const Fit* fit) noexcept nogil:
@@ -178,22 +187,29 @@ cdef inline void _weighted_system(const Basis* basis, Fit* fit, bint new_weights
     _combine(factor.reduced, fit.root, factor.rank, unknowns, fit.moments)
 
 
-cdef inline void _map_images(const double* sums, Py_ssize_t stride, const double* matrix, int rank,
-                             int unknowns, double* solutions) noexcept nogil:
+cdef inline void _map_images(const double* sums, Py_ssize_t stride, Py_ssize_t count,
+                             const double* matrix, int rank, int unknowns,
+                             double* solutions) noexcept nogil:
+    """The rows of `sums` can be read to a multiple of MAP_IMAGES."""
     cdef double[MAP_IMAGES] values
-    cdef dvec[8] totals
+    cdef dvec[MAP_VECTORS] totals
     cdef Py_ssize_t i, k, n
-    for i in range(unknowns):
-        for n in range(8):
-            totals[n] = splat_double(0)
-        for k in range(rank):
-            for n in range(8):
-                totals[n] = totals[n] + (splat_double(matrix[k * unknowns + i])
-                                         * load_doubles(sums + k * stride + n * (LANES // 2)))
-        for n in range(8):
-            store_doubles(&values[n * (LANES // 2)], totals[n])
-        for n in range(MAP_IMAGES):
-            solutions[n * unknowns + i] = values[n]
+    while count > 0:
+        for i in range(unknowns):
+            for n in range(MAP_VECTORS):
+                totals[n] = splat_double(0)
+            for k in range(rank):
+                for n in range(MAP_VECTORS):
+                    totals[n] = totals[n] + (splat_double(matrix[k * unknowns + i])
+                                             * load_doubles(sums + k * stride + n * (LANES // 2)))
+            for n in range(MAP_VECTORS):
+                store_doubles(&values[n * (LANES // 2)], totals[n])
+            for n in range(MAP_IMAGES):
+                if n < count:
+                    solutions[n * unknowns + i] = values[n]
+        sums += MAP_IMAGES
+        solutions += MAP_IMAGES * unknowns
+        count -= MAP_IMAGES
 
 
 cdef inline void _combine(const double* amounts, const double* rows, int count, int size,

@@ -5,7 +5,7 @@ Products are float32, and are summed in float64 every few dozen terms.
 
 from libc.string cimport memset
 
-from _core.kernels.dots cimport DOT_BLOCK, dots_3x1, dots_3x3, weighted_dots
+from _core.kernels.dots cimport DOT_BLOCK, dots_3x1, dots_3x3, three_rows, weighted_dots
 
 
 cdef inline void sum_normal_equations(const float* basis, int unknowns, Py_ssize_t pixels,
@@ -67,14 +67,6 @@ cdef inline void add_moments(const float* basis, Py_ssize_t stride, int unknowns
             start += DOT_BLOCK
         for i in range(min(3, unknowns - first)):
             moments[first + i] += sums[i]
-
-
-cdef inline void three_rows(const float* basis, Py_ssize_t stride, int first, int unknowns,
-                            const float** rows) noexcept nogil:
-    """Past the basis's end its last row repeats."""
-    cdef int i
-    for i in range(3):
-        rows[i] = basis + min(first + i, unknowns - 1) * stride
 
 
 cdef inline void mirror(double* gram, int unknowns) noexcept nogil:

@@ -14,10 +14,6 @@ cdef struct Outline:
     Edge tall, upper, lower
     int first_row, stop_row, width
 
-cdef struct Gradient:
-    # A value that is linear over a triangle: at_origin + per_x · x + per_y · y.
-    double at_origin, per_x, per_y
-
 
 cdef inline double signed_area(const float* a, const float* b, const float* c) noexcept nogil:
     """Twice the area between three (x, y) corners; positive if they run clockwise on screen."""
@@ -48,25 +44,12 @@ cdef inline bint outline_triangle(const float* a, const float* b, const float* c
 
 cdef inline void covered_span(const Outline* outline, int y, int* start, int* stop) noexcept nogil:
     """The columns start <= x < stop of a row first_row <= y < stop_row. There may be none."""
-    cdef const Edge* side = &outline.upper if y < outline.lower.y else &outline.lower
-    cdef double one = outline.tall.x + (y - outline.tall.y) * outline.tall.slope
-    cdef double other = side.x + (y - side.y) * side.slope
+    cdef double one = _crossing(&outline.tall, y), upper = _crossing(&outline.upper, y)
+    cdef double lower = _crossing(&outline.lower, y)
+    cdef double other = upper if y < outline.lower.y else lower
     # The slack keeps a centre that lies exactly on an edge, whatever the slope's rounding.
     start[0] = first_centre((one if one < other else other) - 1e-9, outline.width)
     stop[0] = stop_centre((one if one > other else other) + 1e-9, outline.width)
-
-
-cdef inline Gradient gradient_over(const float* a, const float* b, const float* c,
-                                   double at_a, double at_b, double at_c) noexcept nogil:
-    """Interpolates three corner values over a triangle that has an area."""
-    cdef double scale = 1 / signed_area(a, b, c), to_b = at_b - at_a, to_c = at_c - at_a
-    cdef double per_x = (to_b * (<double>c[1] - a[1]) - to_c * (<double>b[1] - a[1])) * scale
-    cdef double per_y = (to_c * (<double>b[0] - a[0]) - to_b * (<double>c[0] - a[0])) * scale
-    return Gradient(at_a - per_x * a[0] - per_y * a[1], per_x, per_y)
-
-
-cdef inline double value_at(const Gradient* gradient, int x, int y) noexcept nogil:
-    return gradient.at_origin + gradient.per_y * y + gradient.per_x * x
 
 
 cdef inline int first_centre(double position, int size) noexcept nogil:
@@ -82,6 +65,10 @@ cdef inline int stop_centre(double position, int size) noexcept nogil:
 cdef inline int _floor_within(double value, double size) noexcept nogil:
     value = value if value > 0 else 0
     return <int>(value if value < size else size)
+
+
+cdef inline double _crossing(const Edge* edge, int y) noexcept nogil:
+    return edge.x + (y - edge.y) * edge.slope
 
 
 cdef inline Edge _edge(const float* top, const float* bottom) noexcept nogil:

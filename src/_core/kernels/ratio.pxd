@@ -18,11 +18,14 @@ from _core.kernels.colours cimport (
     COLOUR_CHUNK, add_colours, chroma_means, read_chroma, read_colours,
 )
 from _core.kernels.runs cimport channel_of, pixel_address, read_run, write_run
-from _core.kernels.scale cimport SCALE_STEP, scale_rgb, scale_rgba, scale_samples, usable_gain
+from _core.kernels.scale cimport SCALE_STEP, scale_rgb, scale_rgba, scale_samples, usable_gains
+from _core.kernels.wide cimport LANES, end_streams, fvec
 
 cdef enum:
     # Pixels that go through a buffer at once.
     RATIO_CHUNK = 256
+    # A larger result, with its source and gains, crowds the cache. Only 16 lanes outrun the cache.
+    STREAMED_BYTES = (16 - 12 * (LANES // 16)) << 20
 
 
 cdef inline Status apply_ratio(const Image* image, const Image* ratio, const Image* out,
@@ -54,7 +57,8 @@ cdef inline void multiply_row(const Image* image, const Image* out, Py_ssize_t y
     """Row y, not of a YUV frame. Each pixel has 1 gain, or 3 in the image's channel order."""
     cdef Image source, target
     cdef Py_ssize_t c
-    if image.channels == 3 and gain_channels == 1 and image.pixel_stride == sample_size(image):
+    if (image.channels == 3 and gain_channels == 1
+            and image.pixel_stride == out.pixel_stride == sample_size(image)):
         for c in range(3):
             source, target = channel_of(image, c), channel_of(out, c)
             _multiply_any(&source, &target, y, gains, 1, 0)
@@ -82,22 +86,23 @@ cdef inline Status _multiply_yuv_colours(const Image* image, const Image* ratio,
     """By gains on red, green and blue. A colour below 0 has no light to multiply."""
     cdef int mark = scratch.used
     cdef Py_ssize_t width = image.width, y, k, c, i
-    cdef float* ones = take_floats(scratch, 10 * width)
+    cdef float* ones = take_floats(scratch, 10 * width + LANES)
     if scratch.failed:
         return OUT_OF_MEMORY
-    cdef float* changes = ones + 4 * width
+    cdef float* gains = ones + 7 * width
+    cdef float* changes = ones + width
     cdef float* row
-    cdef const float* gains
+    cdef float zero = 0, one = 1
     for i in range(width):
         ones[i] = 1
     for y in range(0, image.height, 2):
         for k in range(min(image.height - y, 2)):
-            gains, row = _gain_row(ratio, y + k, ones, width), changes + 3 * width * k
+            usable_gains(_gain_row(ratio, y + k, gains, 0), 3 * width, gains)
+            row = changes + 3 * width * k
             read_colours(image, y + k, row)
             for c in range(3):
                 for i in range(width):
-                    row[c * width + i] = (max(row[c * width + i], 0)
-                                          * (min(usable_gain(gains[3 * i + c]), <float>1e6) - 1))
+                    row[c * width + i] = max(row[c * width + i], zero) * (gains[3 * i + c] - one)
         multiply_yuv_rows(image, out, y, ones, ones)
         add_colours(out, y, changes, changes + 3 * width)
     scratch.used = mark
@@ -115,8 +120,8 @@ cdef inline void _multiply_chroma(const Image* image, const Image* out, Py_ssize
                              and image.v == image.u + size and out.v == out.u + size)
     while x < image.width:
         width = min(image.width - x, <Py_ssize_t>COLOUR_CHUNK)
-        for i in range(width):
-            means[i], other[i] = usable_gain(upper[x + i]), usable_gain(lower[x + i])
+        usable_gains(upper + x, width, means)
+        usable_gains(lower + x, width, other)
         count = chroma_means(image, means, other, width)
         if interleaved:
             for i in range(count):
@@ -185,16 +190,23 @@ cdef inline void _multiply(const Image* image, const Image* out, Py_ssize_t y, c
     cdef Py_ssize_t channels = image.channels, x = 0, count, steps, i, c
     cdef bint adds_alpha = channels == 4 and gain_channels == 3
     cdef bint direct = is_packed(image) and is_packed(out) and not adds_alpha
+    cdef bint apart = direct and image.data != out.data and image.width >= SCALE_STEP
+    cdef bint streamed
     while x < image.width:
+        # Pixels that are not multiplied in place may be done twice.
+        x = min(x, image.width - SCALE_STEP) if apart else x
         count = image.width - x if direct else min(image.width - x, <Py_ssize_t>RATIO_CHUNK)
+        streamed = apart and count * out.pixel_stride >= STREAMED_BYTES
+        if streamed and <size_t>pixel_address(out, x, y) % sizeof(fvec):
+            count, streamed = _to_whole_vector(out, x, y, count), False
         count -= count % SCALE_STEP if count > SCALE_STEP else 0
         steps = max(count, <Py_ssize_t>SCALE_STEP)
         source = <const pixel_t*>pixel_address(image, x, y)
         target = <pixel_t*>pixel_address(out, x, y)
         factors = gains + x * gain_channels
         if count < steps:
-            memset(samples, 0, 4 * SCALE_STEP * sizeof(pixel_t))
-            memset(buffer, 0, 4 * SCALE_STEP * sizeof(float))
+            memset(samples, 0, channels * SCALE_STEP * sizeof(pixel_t))
+            memset(buffer, 0, channels * SCALE_STEP * sizeof(float))
         if adds_alpha:
             for i in range(count):
                 for c in range(4):
@@ -208,14 +220,27 @@ cdef inline void _multiply(const Image* image, const Image* out, Py_ssize_t y, c
         if count < steps or not is_packed(out):
             target = samples
         if channels == 1 or gain_channels == 3:
-            scale_samples(source, factors, steps * channels, origin, white_level(image), target)
+            scale_samples(source, factors, steps * channels, origin, white_level(image), target,
+                          streamed)
         elif channels == 3:
-            scale_rgb(source, factors, steps, target)
+            scale_rgb(source, factors, steps, target, streamed)
         else:
-            scale_rgba(source, factors, steps, target)
+            scale_rgba(source, factors, steps, target, streamed)
         if target == &samples[0]:
             write_run(out, x, y, count, target)
+        if streamed:
+            end_streams()
         x += count
+
+
+cdef inline Py_ssize_t _to_whole_vector(const Image* image, Py_ssize_t x, Py_ssize_t y,
+                                        Py_ssize_t count) noexcept nogil:
+    """How many pixels precede one that starts on a whole vector, or `count` if none does."""
+    cdef Py_ssize_t i
+    for i in range(1, SCALE_STEP):
+        if <size_t>pixel_address(image, x + i, y) % sizeof(fvec) == 0:
+            return i
+    return count
 
 
 cdef inline void brightest_row(const Image* image, Py_ssize_t y, float* peaks) noexcept nogil:

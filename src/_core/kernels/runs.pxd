@@ -17,6 +17,26 @@ cdef inline Image channel_of(const Image* image, Py_ssize_t channel) noexcept no
     return plane
 
 
+cdef inline void read_plane(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_ssize_t count,
+                            pixel_t* packed) noexcept nogil:
+    """`read_run` for one channel. Constant strides vectorise."""
+    cdef const pixel_t* first = <const pixel_t*>pixel_address(image, x, y)
+    cdef Py_ssize_t size = sizeof(pixel_t), pixel = image.pixel_stride // size, i
+    if pixel == 1:
+        memcpy(packed, first, count * size)
+    elif pixel == -1:
+        for i in range(count):
+            packed[i] = first[-i]
+    elif pixel == 2:
+        for i in range(count):
+            packed[i] = first[2 * i]
+    elif pixel == 4:
+        for i in range(count):
+            packed[i] = first[4 * i]
+    else:
+        _copy(first, pixel, 0, packed, 1, 1, count, 1)
+
+
 cdef inline void read_run(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_ssize_t count,
                           pixel_t* packed) noexcept nogil:
     cdef const pixel_t* first = <const pixel_t*>pixel_address(image, x, y)
@@ -24,19 +44,26 @@ cdef inline void read_run(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_ssi
     cdef Py_ssize_t pixel = image.pixel_stride // size, channel = image.channel_stride // size
     if is_packed(image):
         memcpy(packed, first, count * channels * size)
-    elif channels == 1 and pixel == -1:
-        for i in range(count):
-            packed[i] = first[-i]
-    elif channels == 1 and pixel == 2:
-        for i in range(count):
-            packed[i] = first[2 * i]
-    elif channels == 1 and pixel == 4:
-        for i in range(count):
-            packed[i] = first[4 * i]
+    elif channels == 1:
+        read_plane(image, x, y, count, packed)
     elif channels == 3 and pixel == 3 and channel == -1:
         for i in range(count):
             for c in range(3):
                 packed[3 * i + c] = first[3 * i - c]
+    elif channels == 3 and pixel == 4 and channel == 1:
+        for i in range(count):
+            for c in range(3):
+                packed[3 * i + c] = first[4 * i + c]
+    elif channels == 3 and pixel == 1:
+        for i in range(count):
+            for c in range(3):
+                packed[3 * i + c] = first[i + c * channel]
+    elif channels == 3 and pixel == -3 and channel == 1:
+        for i in range(3 * count):
+            packed[i] = first[2 - i]
+        for i in range(count):
+            packed[3 * i], packed[3 * i + 1], packed[3 * i + 2] = (
+                packed[3 * i + 2], packed[3 * i + 1], packed[3 * i])
     else:
         _copy(first, pixel, channel, packed, channels, 1, count, channels)
 

@@ -8,22 +8,25 @@ where those would leave the image's memory is blended one sample at a time.
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t
 from libc.string cimport memset
 
-from _core.base.image cimport UINT8, UINT16, Image, pixel_t, sample_size
+from _core.base.image cimport UINT8, UINT16, Image, array_image, is_packed, pixel_t, sample_size
 from _core.base.scalar cimport clamp
-from _core.kernels.runs cimport channel_of, write_run
-from _core.kernels.shuffle cimport (
-    FAST_BYTE_SHUFFLE, LANES, across_quads, at_least, at_most, float_bits, fvec,
-    gather_float_pairs, gather_shuffled, gather_words, greater_ints, ivec, lane_bits, load,
-    load_ints, pair_products, quad, quad_of_bytes, quad_of_floats, quad_of_shorts, quad_to_bytes,
-    quad_to_floats, quad_to_shorts, rounded, splat, splat_int, splat_quad, store,
-    store_byte_pixels, store_ints, store_samples, to_floats, truncated,
+from _core.base.vector cimport prefetch
+from _core.kernels.runs cimport channel_of, pixel_address, read_run, write_run
+from _core.kernels.wide cimport (
+    FAST_BYTE_SHUFFLE, LANES, across_quads, add_pair_products, at_least, at_most, float_bits, fvec,
+    gather_float_pairs, gather_pixels, gather_shuffled, gather_words, ivec, lane_bits, load,
+    load_ints, repeated, rounded, splat, splat_int, store, store_byte_pixels, store_ints,
+    store_lanes, to_floats, truncated, widened_bytes, without_fourths,
 )
 
 cdef enum:
     SAMPLE_CHUNK = 256
-    SAMPLE_PADDING = 8
+    SAMPLE_PADDING = 16
     # Two such weights times two bytes fit the int16 pair product.
     WEIGHT_BITS = 14
+    # A larger image is prefetched, this many rows below the taps.
+    CACHED_BYTES = 1 << 19
+    ROWS_AHEAD = 3
 
 cdef enum Blend:
     SAMPLE_BY_SAMPLE
@@ -39,15 +42,22 @@ cdef struct Sampler:
     # Vector loads start this far from the upper left tap, whose offset must not pass the limit.
     Py_ssize_t lead
     int32_t last_safe_offset
-    int32_t byte_order[8]
+    bint large
+    # If not NULL, offsets are into this copy, where each byte is followed by the one below it.
+    const uint8_t* pairs
+    int32_t byte_order[16]
+    # On the last column or row the taps start one earlier, so all four always exist.
+    float last_x, last_y, last_left, last_top
 
 cdef union Packed:
     # Three channels leave room for a blend's last, overlong store; four need none.
     uint8_t bytes[4 * SAMPLE_CHUNK]
     uint16_t shorts[4 * SAMPLE_CHUNK]
     float floats[4 * SAMPLE_CHUNK]
+    fvec alignment
 
 cdef struct Taps:
+    fvec alignment
     int32_t offsets[SAMPLE_CHUNK]
     float across[SAMPLE_CHUNK]
     float down[SAMPLE_CHUNK]
@@ -64,7 +74,10 @@ cdef inline Sampler sampler_of(const Image* image) noexcept nogil:
     cdef Py_ssize_t reach = max(right, 0) + max(depth, 0) + 4
     memset(&sampler, 0, sizeof(Sampler))
     sampler.image, sampler.right, sampler.down = image, right, down
+    sampler.last_x, sampler.last_left = image.width - 1, max(image.width - 2, 0)
+    sampler.last_y, sampler.last_top = image.height - 1, max(image.height - 2, 0)
     sampler.blend = PLANE_BY_PLANE
+    sampler.large = image.width * image.height * channels * size > CACHED_BYTES
     if _magnitude(width) + _magnitude(height) + _magnitude(depth) > INT32_MAX - 64:
         sampler.blend = SAMPLE_BY_SAMPLE
         return sampler
@@ -72,7 +85,7 @@ cdef inline Sampler sampler_of(const Image* image) noexcept nogil:
             and _magnitude(right) + _magnitude(depth) < 8):
         sampler.blend, sampler.lead = SHUFFLED_BYTES, min(right, 0) + min(depth, 0)
         reach = sampler.lead + 8
-        for c in range(8):
+        for c in range(16):
             left = min(c % 4, channels - 1) * image.channel_stride - sampler.lead
             # A set top bit asks the shuffle for a zero.
             sampler.byte_order[c] = <int32_t>(left + ((left + right) << 16) - 0x7fff8000)
@@ -81,6 +94,27 @@ cdef inline Sampler sampler_of(const Image* image) noexcept nogil:
     sampler.last_safe_offset = <int32_t>(max(width, 0) + max(height, 0) + max(depth, 0) + size
                                          - max(down, 0) - reach)
     return sampler
+
+
+cdef inline bint can_pair_rows(const Image* image) noexcept nogil:
+    return (image.type == UINT8 and image.channels == image.pixel_stride == 1
+            and image.width >= 2 * LANES and image.height > 1
+            and 4 * image.width * image.height <= CACHED_BYTES)
+
+
+cdef inline void pair_rows(Sampler* sampler, uint8_t* pairs) noexcept nogil:
+    """Loads limit a grey warp, and from this copy, of twice the size, one gives all four taps."""
+    cdef Py_ssize_t width = sampler.image.width, down = sampler.down, x, y
+    cdef const uint8_t* row
+    for y in range(sampler.image.height - 1):
+        row, x = sampler.image.data + y * down, 0
+        while x < width:
+            x = min(x, width - 2 * LANES)
+            store_ints(pairs + 2 * (y * width + x),
+                       widened_bytes(row + x) | widened_bytes(row + down + x) << 8)
+            x += 2 * LANES
+    sampler.pairs, sampler.right, sampler.down = pairs, 2, 2 * width
+    sampler.blend, sampler.last_safe_offset = PLANE_BY_PLANE, INT32_MAX
 
 
 cdef inline void sample_run(const Image* image, const float* xs, const float* ys, int count,
@@ -116,19 +150,18 @@ cdef inline void sample_padded_run(const Sampler* sampler, const float* xs, cons
 cdef inline void _sample_chunk(const Sampler* sampler, const float* xs, const float* ys, int count,
                                const Image* out, int x, int y, pixel_t* packed) noexcept nogil:
     cdef Taps taps
-    cdef Image plane
-    cdef Py_ssize_t c
     if sampler.blend == SAMPLE_BY_SAMPLE or not _find_taps(sampler, xs, ys, count, &taps):
         _blend_samples(sampler, xs, ys, count, packed)
-    elif sampler.blend == SHUFFLED_BYTES:
+        write_run(out, x, y, count, packed)
+        return
+    if sampler.large:
+        _fetch_ahead(sampler, &taps, count, out, x, y)
+    if sampler.blend == SHUFFLED_BYTES:
         _blend_bytes(sampler, &taps, count, <uint8_t*>packed)
     elif sampler.blend == PIXEL_BY_PIXEL:
         _blend_pixels(sampler, &taps, count, packed)
     else:
-        for c in range(out.channels):
-            _blend_plane(sampler, c, &taps, count, packed)
-            plane = channel_of(out, c)
-            write_run(&plane, x, y, count, packed)
+        _blend_planes(sampler, &taps, count, out, x, y, packed)
         return
     write_run(out, x, y, count, packed)
 
@@ -136,22 +169,34 @@ cdef inline void _sample_chunk(const Sampler* sampler, const float* xs, const fl
 cdef inline bint _find_taps(const Sampler* sampler, const float* xs, const float* ys, int count,
                             Taps* taps) noexcept nogil:
     """Whether vector loads at all the taps stay inside the image's memory."""
-    cdef Py_ssize_t width = sampler.image.width, height = sampler.image.height, i = 0
-    cdef fvec zero = splat(0), last_x = splat(width - 1), last_y = splat(height - 1), x, y
-    # On the last column or row the taps start one earlier, so all four always exist.
-    cdef fvec last_left = splat(max(width - 2, 0)), last_top = splat(max(height - 2, 0))
+    cdef Py_ssize_t i = 0
+    cdef fvec zero = splat(0), last_x = splat(sampler.last_x), last_y = splat(sampler.last_y), x, y
+    cdef fvec last_left = splat(sampler.last_left), last_top = splat(sampler.last_top)
     cdef ivec right = splat_int(sampler.right), down = splat_int(sampler.down), left, top, offset
     cdef ivec limit = splat_int(sampler.last_safe_offset), unsafe = splat_int(0)
     while i < count:
         x, y = at_least(load(xs + i), zero), at_least(load(ys + i), zero)
         left, top = truncated(at_most(x, last_left)), truncated(at_most(y, last_top))
         offset = left * right + top * down
-        unsafe = unsafe | greater_ints(offset, limit)
+        unsafe = unsafe | (limit - offset)
         store_ints(taps.offsets + i, offset)
         store(taps.across + i, at_most(x, last_x) - to_floats(left))
         store(taps.down + i, at_most(y, last_y) - to_floats(top))
         i += LANES
     return not lane_bits(unsafe)
+
+
+cdef inline void _fetch_ahead(const Sampler* sampler, const Taps* taps, int count, const Image* out,
+                              int x, int y) noexcept nogil:
+    """Gathers are too long for the processor to look far ahead. A face is seldom upside down."""
+    cdef Py_ssize_t travel = _magnitude(<Py_ssize_t>taps.offsets[count - 1] - taps.offsets[0])
+    # A tilted run meets a new cache line in each row that it crosses.
+    cdef bint tilted = 6 * travel > count * _magnitude(sampler.down)
+    cdef Py_ssize_t step = 3 if tilted else 16 >> <int>out.type, i = 0
+    while i < count:
+        prefetch(sampler.image.data, taps.offsets[i] + ROWS_AHEAD * sampler.down)
+        prefetch(pixel_address(out, x + i, y), out.row_stride)
+        i += step
 
 
 cdef inline void _blend_bytes(const Sampler* sampler, const Taps* taps, int count,
@@ -169,12 +214,11 @@ cdef inline void _blend_bytes(const Sampler* sampler, const Taps* taps, int coun
         lower = rounded(load(taps.down + i) * one)
         upper, lower = _split_weight(whole - lower, across), _split_weight(lower, across)
         for k in range(4):
-            sums[k] = (
-                pair_products(gather_shuffled(top, taps.offsets + i, k, order),
-                              across_quads(upper, k))
-                + pair_products(gather_shuffled(bottom, taps.offsets + i, k, order),
-                                across_quads(lower, k))
-                + half) >> WEIGHT_BITS
+            sums[k] = add_pair_products(half, gather_shuffled(top, taps.offsets + i, k, order),
+                                        across_quads(upper, k))
+            sums[k] = add_pair_products(sums[k],
+                                        gather_shuffled(bottom, taps.offsets + i, k, order),
+                                        across_quads(lower, k)) >> WEIGHT_BITS
         store_byte_pixels(packed + i * channels, sums[0], sums[1], sums[2], sums[3], channels)
         i += LANES
 
@@ -186,65 +230,89 @@ cdef inline ivec _split_weight(ivec weight, fvec share) noexcept nogil:
 
 cdef inline void _blend_pixels(const Sampler* sampler, const Taps* taps, int count,
                                pixel_t* packed) noexcept nogil:
-    cdef const uint8_t* data = sampler.image.data
-    cdef const uint8_t* tap
-    cdef Py_ssize_t channels = sampler.image.channels, right = sampler.right, down = sampler.down, i
-    cdef quad across, upper, lower
-    for i in range(count):
-        tap, across = data + taps.offsets[i], splat_quad(taps.across[i])
-        upper, lower = _pixel(<const pixel_t*>tap), _pixel(<const pixel_t*>(tap + down))
-        upper = upper + (_pixel(<const pixel_t*>(tap + right)) - upper) * across
-        lower = lower + (_pixel(<const pixel_t*>(tap + down + right)) - lower) * across
-        upper = upper + (lower - upper) * splat_quad(taps.down[i])
-        if pixel_t is uint8_t:
-            quad_to_bytes(packed + i * channels, upper)
-        elif pixel_t is uint16_t:
-            quad_to_shorts(packed + i * channels, upper)
-        else:
-            quad_to_floats(packed + i * channels, upper)
+    """Each four lanes hold a pixel's channels."""
+    cdef const uint8_t* top = sampler.image.data
+    cdef const uint8_t* bottom = top + sampler.down
+    cdef const int32_t* offsets
+    cdef Py_ssize_t channels = sampler.image.channels, right = sampler.right, i = 0, k
+    cdef int size = sizeof(pixel_t)
+    cdef fvec across, down, share, value
+    while i < count:
+        across, down = load(taps.across + i), load(taps.down + i)
+        for k in range(4):
+            offsets = taps.offsets + i
+            share = repeated(across, 4, k)
+            value = _between(_between(gather_pixels(top, offsets, size),
+                                      gather_pixels(top + right, offsets, size), share),
+                             _between(gather_pixels(bottom, offsets, size),
+                                      gather_pixels(bottom + right, offsets, size), share),
+                             repeated(down, 4, k))
+            store_lanes(packed + i * channels, without_fourths(value) if channels == 3 else value,
+                        size)
+            i += LANES // 4
 
 
-cdef inline quad _pixel(const pixel_t* tap) noexcept nogil:
-    if pixel_t is uint8_t:
-        return quad_of_bytes(tap)
-    elif pixel_t is uint16_t:
-        return quad_of_shorts(<const uint8_t*>tap)
-    else:
-        return quad_of_floats(<const uint8_t*>tap)
+cdef inline void _blend_planes(const Sampler* sampler, const Taps* taps, int count,
+                               const Image* out, int x, int y, pixel_t* spare) noexcept nogil:
+    cdef Py_ssize_t size = sizeof(pixel_t), c
+    cdef bint direct = out.pixel_stride == size and count >= LANES
+    cdef uint8_t* target = pixel_address(out, x, y)
+    cdef Image view
+    for c in range(out.channels):
+        _blend_plane(sampler, c, taps, count, <pixel_t*>(target + c * out.channel_stride) if direct
+                     else spare + c * SAMPLE_CHUNK)
+    if not direct and is_packed(out):
+        view = array_image(spare, count, 1, out.channels, size)
+        view.pixel_stride, view.channel_stride = size, SAMPLE_CHUNK * size
+        read_run(&view, 0, 0, count, <pixel_t*>target)
+    elif not direct:
+        for c in range(out.channels):
+            view = channel_of(out, c)
+            write_run(&view, x, y, count, spare + c * SAMPLE_CHUNK)
 
 
 cdef inline void _blend_plane(const Sampler* sampler, Py_ssize_t channel, const Taps* taps,
                               int count, pixel_t* packed) noexcept nogil:
+    """Writes exactly `count` samples if they fill a vector, as the last one then overlaps."""
     cdef const uint8_t* top = sampler.image.data + channel * sampler.image.channel_stride
     cdef const uint8_t* bottom = top + sampler.down
-    cdef Py_ssize_t right = sampler.right, i = 0
-    cdef float[SAMPLE_CHUNK + 32] buffer
-    cdef float* values = <float*>packed if pixel_t is float else &buffer[0]
-    cdef fvec upper, lower, across
-    while i < count:
+    cdef const uint8_t* pairs = sampler.pairs
+    cdef Py_ssize_t right = sampler.right, last = max(count - LANES, 0), done = 0, i
+    cdef const int32_t* at
+    cdef fvec across
+    cdef ivec words
+    while pixel_t is uint8_t and pairs and done < count:
+        i, done = min(done, last), done + LANES
+        across, words = load(taps.across + i), gather_words(pairs, taps.offsets + i)
+        _finish(_between(_byte(words, 0), _byte(words, 2), across),
+                _between(_byte(words, 1), _byte(words, 3), across), taps, i, packed)
+    while right == sizeof(pixel_t) and done < count:
+        i, done = min(done, last), done + LANES
+        at = taps.offsets + i
         across = load(taps.across + i)
-        if right == sizeof(pixel_t):
-            upper = _between_adjacent(<const pixel_t*>top, taps.offsets + i, across)
-            lower = _between_adjacent(<const pixel_t*>bottom, taps.offsets + i, across)
-        else:
-            upper = _between(_gather(<const pixel_t*>top, taps.offsets + i),
-                             _gather(<const pixel_t*>(top + right), taps.offsets + i), across)
-            lower = _between(_gather(<const pixel_t*>bottom, taps.offsets + i),
-                             _gather(<const pixel_t*>(bottom + right), taps.offsets + i), across)
-        store(values + i, _between(upper, lower, load(taps.down + i)))
-        i += LANES
-    if pixel_t is not float:
-        upper = splat(0)
-        store_samples(values + i, upper, upper, upper, upper)
-        i = 0
-        while i < count:
-            store_samples(packed + i, load(values + i), load(values + i + LANES),
-                          load(values + i + 2 * LANES), load(values + i + 3 * LANES))
-            i += 4 * LANES
+        _finish(_between_adjacent(<const pixel_t*>top, at, across),
+                _between_adjacent(<const pixel_t*>bottom, at, across), taps, i, packed)
+    while done < count:
+        i, done = min(done, last), done + LANES
+        at = taps.offsets + i
+        across = load(taps.across + i)
+        _finish(_between(_gather(<const pixel_t*>top, at),
+                         _gather(<const pixel_t*>(top + right), at), across),
+                _between(_gather(<const pixel_t*>bottom, at),
+                         _gather(<const pixel_t*>(bottom + right), at), across), taps, i, packed)
+
+
+cdef inline void _finish(fvec upper, fvec lower, const Taps* taps, Py_ssize_t i,
+                         pixel_t* packed) noexcept nogil:
+    store_lanes(packed + i, _between(upper, lower, load(taps.down + i)), sizeof(pixel_t))
 
 
 cdef inline fvec _between(fvec start, fvec end, fvec share) noexcept nogil:
     return start + (end - start) * share
+
+
+cdef inline fvec _byte(ivec words, int which) noexcept nogil:
+    return to_floats((words >> 8 * which) & splat_int(255))
 
 
 cdef inline fvec _gather(const pixel_t* data, const int32_t* offsets) noexcept nogil:
@@ -275,9 +343,8 @@ cdef inline void _blend_samples(const Sampler* sampler, const float* xs, const f
     cdef float x, y, upper, lower
     cdef const uint8_t* tap
     for i in range(count):
-        x, y = clamp(xs[i], 0, image.width - 1), clamp(ys[i], 0, image.height - 1)
-        left = min(<Py_ssize_t>x, max(image.width - 2, 0))
-        top = min(<Py_ssize_t>y, max(image.height - 2, 0))
+        x, y = clamp(xs[i], 0, sampler.last_x), clamp(ys[i], 0, sampler.last_y)
+        left, top = <Py_ssize_t>min(x, sampler.last_left), <Py_ssize_t>min(y, sampler.last_top)
         x, y = x - left, y - top
         for c in range(image.channels):
             tap = image.data + top * down + left * right + c * image.channel_stride

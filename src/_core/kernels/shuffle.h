@@ -6,6 +6,18 @@
 
 enum { FAST_BYTE_SHUFFLE = LANES == 8 };
 
+/* A point, in doubles. */
+typedef double duo __attribute__((vector_size(16)));
+PRIMITIVE duo load_duo(const double *p) { duo v; memcpy(&v, p, sizeof v); return v; }
+PRIMITIVE duo splat_duo(double x) { return (duo){x, x}; }
+PRIMITIVE void store_duo(double *p, duo v) { memcpy(p, &v, sizeof v); }
+PRIMITIVE duo duo_of_floats(const float *p) { return (duo){p[0], p[1]}; }
+PRIMITIVE void duo_to_floats(float *p, duo v) {
+    typedef float two __attribute__((vector_size(8)));
+    two both = __builtin_convertvector(v, two);
+    p[0] = both[0], p[1] = both[1];
+}
+
 /* Four samples as floats, and back with rounding. The values must be in range. */
 PRIMITIVE quad quad_of_floats(const uint8_t *p) { quad q; memcpy(&q, p, sizeof q); return q; }
 PRIMITIVE void quad_to_floats(void *p, quad q) { memcpy(p, &q, sizeof q); }
@@ -115,6 +127,30 @@ PRIMITIVE void store_shorts(uint8_t *p, fvec a, fvec b) {
 #else
     quad_to_shorts(p, a);
     quad_to_shorts(p + 8, b);
+#endif
+}
+
+/* Samples of `size` bytes. Integers are rounded, and must be in range. */
+PRIMITIVE void store_lanes(void *p, fvec v, int size) {
+    if (size == 4) return store(p, v);
+#if defined(__AVX2__)
+    x86_ints whole = (x86_ints)rounded(v);
+    __m128i shorts = _mm_packus_epi32(_mm256_castsi256_si128(whole),
+                                      _mm256_extracti128_si256(whole, 1));
+    if (size == 1) _mm_storel_epi64(p, _mm_packus_epi16(shorts, shorts));
+    else _mm_storeu_si128(p, shorts);
+#else
+    if (size == 1) quad_to_bytes(p, v);
+    else quad_to_shorts(p, v);
+#endif
+}
+
+/* The first three of each four lanes, moved together. */
+PRIMITIVE fvec without_fourths(fvec v) {
+#if defined(__AVX2__)
+    return _mm256_permutevar8x32_ps(v, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0));
+#else
+    return v;
 #endif
 }
 
@@ -247,6 +283,19 @@ PRIMITIVE void gather_float_pairs(const uint8_t *p, const int32_t *at, fvec *fir
 #endif
 }
 
+/* Four samples of `size` bytes at each of LANES / 4 offsets. */
+PRIMITIVE fvec gather_pixels(const uint8_t *p, const int32_t *at, int size) {
+#if defined(__AVX2__)
+    if (size == 4) return _mm256_loadu2_m128((const void *)(p + at[1]), (const void *)(p + at[0]));
+    __m128i both = size == 1 ? _mm_setr_epi32(word_at(p + at[0]), word_at(p + at[1]), 0, 0)
+                             : _mm_set_epi64x(pair_at(p + at[1]), pair_at(p + at[0]));
+    return to_floats((ivec)(size == 1 ? _mm256_cvtepu8_epi32(both) : _mm256_cvtepu16_epi32(both)));
+#else
+    p += at[0];
+    return size == 1 ? quad_of_bytes(p) : size == 2 ? quad_of_shorts(p) : quad_of_floats(p);
+#endif
+}
+
 /* Eight bytes at the offsets of lanes `pixel`, `pixel` + 4 and so on, each spread to eight int16:
  * number i is the byte that the low half of int16 i of `order` names. */
 PRIMITIVE ivec gather_shuffled(const uint8_t *p, const int32_t *at, int pixel, ivec order) {
@@ -319,7 +368,7 @@ PRIMITIVE void store_byte_triples(uint8_t *p, ivec bytes) {
 }
 
 /* LANES pixels of 3 or 4 bytes from four vectors laid out as gather_shuffled leaves them. Up to
- * four bytes more are written. */
+ * LANES bytes more are written. */
 PRIMITIVE void store_byte_pixels(uint8_t *p, ivec a, ivec b, ivec c, ivec d, int channels) {
 #if defined(__AVX2__)
     x86_ints bytes = _mm256_packus_epi16(_mm256_packs_epi32((x86_ints)a, (x86_ints)b),

@@ -4,11 +4,12 @@ An unknown counts as dependent on the others when they explain all but `toleranc
 diagonal entry. Pass 1e-7 for sums of float32 products, and 1e-13 for sums made in float64.
 """
 
-from libc.math cimport NAN, fabs, isfinite, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from _core.base.scratch cimport Scratch, take
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
+from _core.kernels.wide cimport LANES, dvec, load_doubles, splat_double, store_doubles
 
 cdef struct Factor:
     # Pivoted Cholesky: G = FᵀF and b = Fᵀt. F is `rank` rows of `size`, and t is `reduced`.
@@ -86,6 +87,61 @@ cdef inline Status solve_bounded(const double* gram, const double* moments, int 
             _descent(gram, moments, unknowns, solution, descent)
             _solve_free(gram, descent, free, tolerance, &factor, step)
     return OK
+
+
+cdef inline bint solve_side_by_side(const double* grams, double* moments, Py_ssize_t stride,
+                                    int size, double tolerance, dvec* work) noexcept nogil:
+    """Overwrite the moments of LANES / 2 systems, the columns of rows that are `stride` apart.
+
+    `grams` has the lower triangle, and `work` room for one with a row more. False, with no change,
+    unless all eigenvalues pass `tolerance` times the trace, so that no system needs pivoting.
+    """
+    cdef dvec trace = splat_double(0), value
+    cdef dvec* last = work + triangle(size)
+    cdef double[LANES] pivots
+    cdef int i, j
+    for i in range(size):
+        trace = trace + load_doubles(grams + (triangle(i) + i) * stride)
+    _eliminate(grams, moments, stride, size, trace * splat_double(tolerance), work)
+    for i in range(size):
+        store_doubles(pivots, work[triangle(i) + i])
+        for j in range(LANES // 2):
+            if not 0 < pivots[j] < INFINITY:
+                return False
+    _eliminate(grams, moments, stride, size, splat_double(0), work)
+    for i in range(size - 1, -1, -1):
+        value = last[i]
+        for j in range(size - 1, i, -1):
+            value = value - work[triangle(j) + i] * last[j]
+        last[i] = value
+        store_doubles(moments + i * stride, value)
+    return True
+
+
+cdef inline void _eliminate(const double* grams, const double* moments, Py_ssize_t stride, int size,
+                            dvec shift, dvec* work) noexcept nogil:
+    """G − shift · I = LDLᵀ. Leaves L with 1 / D on its diagonal, then a row of D⁻¹L⁻¹b."""
+    cdef dvec* row
+    cdef dvec value
+    cdef int i, j, k
+    for i in range(size + 1):
+        row = work + triangle(i)
+        for j in range(i):
+            value = load_doubles(grams + (triangle(i) + j) * stride if i < size
+                                 else moments + j * stride)
+            for k in range(j):
+                value = value - row[k] * work[triangle(j) + k]
+            row[j] = value
+        value = load_doubles(grams + (triangle(i) + i) * stride if i < size else grams) - shift
+        for j in range(i):
+            value = value - row[j] * row[j] * work[triangle(j) + j]
+            row[j] = row[j] * work[triangle(j) + j]
+        row[i] = splat_double(1) / value
+
+
+cdef inline int triangle(int size) noexcept nogil:
+    """The entries of a lower triangle, which is also where a larger one's next row starts."""
+    return size * (size + 1) // 2
 
 
 cdef inline Factor new_factor(int size, Scratch* scratch) noexcept nogil:

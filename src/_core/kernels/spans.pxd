@@ -1,6 +1,6 @@
 """The runs of pixels that a mesh's triangles cover in its reference frame."""
 
-from libc.string cimport memset
+from libc.string cimport memcmp, memset
 
 from _core.base.store cimport Store, keep, keep_ints
 from _core.kernels.warp cimport Mesh, Span, label_triangles
@@ -19,15 +19,17 @@ cdef inline Py_ssize_t find_spans(const int* labels, int width, int height, Span
     cdef Py_ssize_t count = 0
     cdef int x, y, start
     for y in range(height):
-        row_starts[y], start = count, 0
-        for x in range(1, width + 1):
-            if x < width and labels[x] == labels[start]:
-                continue
+        row_starts[y], x = count, 0
+        while x < width:
+            start, x = x, x + 1
+            while x + 8 <= width and not memcmp(labels + x - 1, labels + x, 8 * sizeof(int)):
+                x += 8
+            while x < width and labels[x] == labels[start]:
+                x += 1
             if labels[start] >= 0:
                 if spans:
                     spans[count] = Span(start, x, labels[start])
                 count += 1
-            start = x
         labels += width
     row_starts[height] = count
     return count

@@ -44,8 +44,8 @@ class NormalEquations:
                 f"basis has shape {matrix.shape}; expected (P, K) with 1 to {MAX_UNKNOWNS:,} "
                 "unknowns K"
             )
-        columns = contiguous(matrix.T, np.float64)
-        if not np.abs(columns).max() < 1e100:
+        columns = contiguous(matrix, np.float64).T
+        if not -1e100 < columns.min() <= columns.max() < 1e100:
             raise InputError("basis holds NaN, infinity or over 1e100; expected finite numbers")
         directions, mixing, inverse = _orthonormalised(columns)
         scales = 32767 / np.abs(directions).max(axis=1, keepdims=True)
@@ -123,19 +123,22 @@ class NormalEquations:
 
 def _orthonormalised(columns: Array) -> tuple[Array, Array, Array]:
     """Uᵀ, R and the transposed pseudo-inverse of R, where A = UR and UᵀU = I, from Aᵀ."""
+    gram = columns @ columns.T
     # Columns are scaled alike first, so that their units do not decide the rank.
-    lengths = np.sqrt(np.einsum("kp,kp->k", columns, columns))
-    scaled = columns / np.where(lengths > 0, lengths, 1)[:, None]
-    left, strengths, right = np.linalg.svd(scaled.T, full_matrices=False)
-    rank = np.count_nonzero(strengths > _RANK_TOLERANCE * strengths[0])
-    strengths, right = strengths[:rank, None], right[:rank]
-    mixing = strengths * right * lengths
-    if rank == len(columns):
-        inverse = right / strengths / lengths
-    else:
-        axes, triangle = np.linalg.qr(mixing.T)
-        inverse = np.linalg.solve(triangle, axes.T)
-    return left.T[:rank], mixing, inverse
+    lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    powers, axes = np.linalg.eigh(gram / lengths / lengths[:, None])
+    kept = powers > _RANK_TOLERANCE**2 * powers[-1]
+    inverse = (axes[:, kept] / np.sqrt(powers[kept])).T / lengths
+    # The Gram matrix squares the condition number. A second pass, as in CholeskyQR2, wins back
+    # the accuracy of an SVD in a fraction of its time.
+    rough = inverse @ columns
+    polish = np.linalg.inv(np.linalg.cholesky(rough @ rough.T))
+    directions = polish @ rough
+    mixing = directions @ columns.T
+    if kept.all():
+        return directions, mixing, polish @ inverse
+    axes, triangle = np.linalg.qr(mixing.T)
+    return directions, mixing, np.linalg.solve(triangle, axes.T)
 
 
 def _aligned_rows(rows: Array, dtype: DTypeLike) -> Array:

@@ -58,14 +58,14 @@ def apply_ratio(
     """
     if type(image) is YuvFrame or channel_order not in _INTERLEAVED:
         return _apply_to_yuv(image, ratio, out, channel_order)
-    pixels = checked_pixels(image)
-    gains = _checked_gains(ratio, pixels.shape)
     if out is None:
-        target = np.empty_like(pixels, order="C" if 0 in pixels.strides else "K")
-    else:
-        target = checked_out(out, pixels.dtype, pixels.shape)
-    _core.kernels.apply_ratio(pixels, gains, target)
-    return target
+        image = checked_pixels(image)
+        out = np.empty_like(image, order="C" if 0 in image.strides else "K")
+    if not _core.kernels.takes_ratio(image, ratio, out):
+        image = checked_pixels(image)
+        ratio, out = _checked_gains(ratio, image.shape), checked_out(out, image.dtype, image.shape)
+    _core.kernels.apply_ratio(image, ratio, out)
+    return out
 
 
 def _apply_to_yuv(image: ImageLike, ratio: ArrayLike, out: ImageLike, channel_order: str) -> Any:

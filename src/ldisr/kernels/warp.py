@@ -45,7 +45,8 @@ class PiecewiseAffine:
             raise InputError(f"reference_points has shape {points.shape}; expected (N, 2)")
         corners, self._shape = _checked_triangles(triangles), _checked_shape(shape)
         self._warp = _core.kernels.Warp(points, corners, *self._shape)
-        self._points, self._triangles, self._mask = points, corners, frozen(self._warp.mask(), bool)
+        self._points, self._triangles, self._mask = points, corners, self._warp.mask()
+        self._mask.flags.writeable = False
 
     @property
     def reference_points(self) -> Floats:
@@ -84,13 +85,13 @@ class PiecewiseAffine:
         ndarray
             The reference frame in the image's type and channels, zero outside `mask`.
         """
-        pixels = checked_pixels(image)
-        shape = self._shape + pixels.shape[2:]
-        target = (
-            np.empty(shape, pixels.dtype) if out is None else checked_out(out, pixels.dtype, shape)
-        )
-        self._warp.run(pixels, self._checked_points(points), target, True)
-        return target
+        if out is None:
+            image = checked_pixels(image)
+            out = np.empty(self._shape + image.shape[2:], image.dtype)
+        if not self._warp.takes(image, points, out, True):
+            image, points = checked_pixels(image), self._checked_points(points)
+            out = checked_out(out, image.dtype, self._shape + image.shape[2:])
+        return self._warp.run(image, points, out, True)
 
     def from_reference(self, texture: ImageLike, points: ArrayLike, out: ImageLike) -> Array:
         """Draw `texture` into `out`, with the mesh at `points`.
@@ -109,6 +110,8 @@ class PiecewiseAffine:
         ndarray
             `out`. Its pixels outside the mesh are not touched.
         """
+        if self._warp.takes(texture, points, out, False):
+            return self._warp.run(texture, points, out, False)
         pixels = checked_pixels(texture, "texture")
         if pixels.shape[:2] != self._shape:
             raise InputError(
@@ -120,8 +123,7 @@ class PiecewiseAffine:
                 f"out has shape {target.shape}; expected the channels of the texture's "
                 f"{pixels.shape}"
             )
-        self._warp.run(pixels, self._checked_points(points), target, False)
-        return target
+        return self._warp.run(pixels, self._checked_points(points), target, False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.reference_points, self.triangles, self.shape)
