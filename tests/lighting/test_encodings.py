@@ -49,6 +49,23 @@ def test_a_curve_changes_nothing_but_the_encoding(portrait, gamma):
     assert np.abs(track.landmarks - points).mean() < 0.5
 
 
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize(("white", "error"), [(255, 0.6 / 255), (65535, 4e-4)])
+def test_srgb_is_dimmed_as_its_standard_says(portrait, instruction_set, white, error, fast):
+    photo, points = portrait
+    image = photo * np.array(white // 255, np.min_scalar_type(white))
+    x, y = points[29].astype(int)
+    ramp = image[y, x - 16 : x + 16]
+    ramp[:] = np.rint(white * np.geomspace(0.003, 0.9, ramp.size)).reshape(ramp.shape)
+    options = {"source": LIGHT, "exposure": -1, "fast": fast}
+    # The average head's gain varies a little, so a power's tells what it is.
+    gains = np.atleast_3d(ratio_image(image / np.float32(white), LIGHT, points, **options))
+    expected = stored(linear(ramp / white, "srgb") * gains[y, x - 16 : x + 16] ** 2.2, "srgb")
+    dimmed = relight(image, LIGHT, points, gamma="srgb", **options)[y, x - 16 : x + 16]
+    assert gains[y, x, 0] == pytest.approx(0.5 ** (1 / 2.2), abs=0.02)
+    np.testing.assert_allclose(dimmed / white, expected, atol=error)
+
+
 @pytest.mark.parametrize(("gamma", "brightness"), [("pq", 4), ("hlg", 2)])
 def test_a_face_above_diffuse_white_is_relit_in_full(portrait, gamma, brightness):
     photo, _ = portrait

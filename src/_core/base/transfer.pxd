@@ -127,29 +127,11 @@ cdef inline void to_view(Transfer transfer, float* values, Py_ssize_t count,
     """
     if transfer.curve == POWER:
         return
-    cdef Py_ssize_t total = 3 * count if coloured else count, i
-    if transfer.curve == SRGB:
-        for i in range(total):
-            values[i] = srgb_to_view(values[i])
-        return
+    cdef Py_ssize_t total = 3 * count if coloured else count
     to_linear(transfer, values, total, values)
-    if coloured:
+    if coloured and is_hdr(transfer):
         to_narrow_gamut(values, values + count, values + 2 * count, count)
     raise_row(values, total, 1 / transfer.gamma, values)
-
-
-cdef inline float srgb_to_view(float value) noexcept nogil:
-    """Both parts of sRGB's curve are powers, so the way through linear light takes only one."""
-    cdef bint straight = value <= <float>0.04045
-    return _power(clamp(value * <float>(1 / 12.92) if straight
-                        else (value + <float>0.055) * <float>(1 / 1.055), 0, 1e6),
-                  <float>1 / VIEW_GAMMA if straight else <float>2.4 / VIEW_GAMMA)
-
-
-cdef inline float view_to_srgb(float value) noexcept nogil:
-    cdef bint straight = value <= <float>0.0727174
-    value = _power(value, VIEW_GAMMA if straight else VIEW_GAMMA / <float>2.4)
-    return value * <float>12.92 if straight else <float>1.055 * value - <float>0.055
 
 
 cdef inline void tone_map(Transfer transfer, float* values, Py_ssize_t count,

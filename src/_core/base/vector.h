@@ -111,6 +111,7 @@ PRIMITIVE void store_first(float *p, fvec v, int count) {
 #if defined(X86)
 PRIMITIVE fvec at_least(fvec v, fvec limit) { return X86(max_ps)(v, limit); }
 PRIMITIVE fvec at_most(fvec v, fvec limit) { return X86(min_ps)(v, limit); }
+PRIMITIVE fvec square_root(fvec v) { return X86(sqrt_ps)(v); }
 PRIMITIVE ivec rounded(fvec v) { return (ivec)X86(cvtps_epi32)(v); }
 PRIMITIVE int lane_bits(ivec mask) { return X86(movemask_ps)((fvec)mask); }
 PRIMITIVE ivec pair_products(ivec a, ivec b) {
@@ -119,6 +120,7 @@ PRIMITIVE ivec pair_products(ivec a, ivec b) {
 #else
 PRIMITIVE fvec at_least(fvec v, fvec limit) { return choose(v > limit, v, limit); }
 PRIMITIVE fvec at_most(fvec v, fvec limit) { return choose(v < limit, v, limit); }
+PRIMITIVE fvec square_root(fvec v) { EACH_LANE(i) v[i] = __builtin_sqrtf(v[i]); return v; }
 /* For magnitudes below 2^22: the sum's last bits are the rounded value. */
 PRIMITIVE ivec rounded(fvec v) { return (ivec)(v + 12582912.0f) - 0x4b400000; }
 PRIMITIVE int lane_bits(ivec mask) {

@@ -12,7 +12,7 @@ from _core.base.image cimport (
 from _core.base.scalar cimport clamp
 from _core.base.transfer cimport tone_map
 from _core.kernels.runs cimport channel_of, pixel_address, read_plane, write_run
-from _core.kernels.shuffle cimport fvec, ivec, load_byte_triples, load_ints, splat_int, to_floats
+from _core.kernels.wide cimport fvec, ivec, load_byte_triples, load_ints, splat_int, to_floats
 
 cdef enum:
     # Pixels that go through a buffer at once.

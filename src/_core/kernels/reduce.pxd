@@ -10,8 +10,9 @@ from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.transfer cimport is_hdr, tone_map
+from _core.base.vector cimport prefetch
 from _core.kernels.colours cimport is_packed_bytes, load_byte_colours
-from _core.kernels.shuffle cimport LANES, fvec, prefetch, splat, store
+from _core.kernels.wide cimport LANES, fvec, splat, store
 
 
 cdef inline Status reduce_region(const Image* image, Box region, float factor, int bands,

@@ -335,6 +335,14 @@ PRIMITIVE void load_byte_triples(const uint8_t *p, int backwards, fvec *channels
 #endif
 }
 
+#if defined(__AVX2__)
+/* From four bytes of each channel to four pixels. */
+PRIMITIVE __m128i triple_order(int backwards) {
+    return backwards ? _mm_setr_epi8(8, 4, 0, 9, 5, 1, 10, 6, 2, 11, 7, 3, 0, 0, 0, 0)
+                     : _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, 0, 0, 0, 0);
+}
+#endif
+
 /* The reverse, times gains, in the first 3 * LANES bytes. Products are from 0 to 2^22, and round
  * and saturate exactly as in scale_bytes. */
 PRIMITIVE ivec byte_triples(const fvec *channels, const fvec *gains, int backwards) {
@@ -344,9 +352,7 @@ PRIMITIVE ivec byte_triples(const fvec *channels, const fvec *gains, int backwar
     x86_ints bytes = _mm256_packus_epi16(_mm256_packs_epi32(PRODUCT(0), PRODUCT(1)),
                                          _mm256_packs_epi32(PRODUCT(2), PRODUCT(2)));
 #undef PRODUCT
-    bytes = _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(backwards
-        ? _mm_setr_epi8(8, 4, 0, 9, 5, 1, 10, 6, 2, 11, 7, 3, 0, 0, 0, 0)
-        : _mm_setr_epi8(0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, 0, 0, 0, 0)));
+    bytes = _mm256_shuffle_epi8(bytes, _mm256_broadcastsi128_si256(triple_order(backwards)));
     return (ivec)_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0));
 #else
     typedef uint32_t words __attribute__((vector_size(16)));

@@ -27,6 +27,3 @@ cdef extern from "kernels/shuffle.h" nogil:
                      int channels, uint8_t limit)
 
     void gather_float_pairs(const uint8_t* p, const int32_t* at, fvec* first, fvec* second)
-    void load_byte_triples(const uint8_t* p, bint backwards, fvec* channels)
-    ivec byte_triples(const fvec* channels, const fvec* gains, bint backwards)
-    void store_byte_triples(uint8_t* p, ivec bytes)

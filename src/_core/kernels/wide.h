@@ -48,6 +48,7 @@ PRIMITIVE fvec choose_16(ivec mask, fvec yes, fvec no) {
 }
 PRIMITIVE fvec at_least_16(fvec v, fvec limit) { return _mm512_max_ps(v, limit); }
 PRIMITIVE fvec at_most_16(fvec v, fvec limit) { return _mm512_min_ps(v, limit); }
+PRIMITIVE fvec square_root_16(fvec v) { return _mm512_sqrt_ps(v); }
 
 PRIMITIVE int all_within_16(fvec a, fvec b, fvec c, fvec d, fvec limit) {
     __m512i largest = _mm512_max_epu32(_mm512_max_epu32((__m512i)a, (__m512i)b),
@@ -165,6 +166,26 @@ PRIMITIVE fvec gather_pixels_16(const uint8_t *p, const int32_t *at, int size) {
     __m512i v = gather_quarters(p, at, 1, 4 * size), zero = _mm512_setzero_si512();
     if (size == 1) v = _mm512_unpacklo_epi8(v, zero);
     return size == 4 ? (fvec)v : to_floats_16((ivec)_mm512_unpacklo_epi16(v, zero));
+}
+
+PRIMITIVE void load_byte_triples_16(const uint8_t *p, int backwards, fvec *channels) {
+    __m512i bytes = _mm512_permutexvar_epi32((__m512i)(NUMBERS - NUMBERS / 4),
+                                             _mm512_maskz_loadu_epi32(0xfff, p));
+    for (int c = 0; c < 3; c++) {
+        ivec order = NUMBERS % 4 * 3 + ((backwards ? 2 - c : c) | ~0xff);
+        channels[c] = to_floats_16((ivec)_mm512_shuffle_epi8(bytes, (__m512i)order));
+    }
+}
+PRIMITIVE ivec byte_triples_16(const fvec *channels, const fvec *gains, int backwards) {
+#define PRODUCT(c) ((ivec)_mm512_fmadd_ps(channels[c], gains[c], splat_16(12582912)) - 0x4b400000)
+    __m512i bytes = packed_bytes(PRODUCT(0), PRODUCT(1), PRODUCT(2), PRODUCT(2));
+#undef PRODUCT
+    return (ivec)without_fourths_16(
+        (fvec)_mm512_shuffle_epi8(bytes, _mm512_broadcast_i32x4(triple_order(backwards))));
+}
+PRIMITIVE void store_byte_triples_16(uint8_t *p, ivec bytes) {
+    _mm256_storeu_si256((void *)p, _mm512_castsi512_si256((__m512i)bytes));
+    _mm_storeu_si128((void *)(p + 32), _mm512_extracti32x4_epi32((__m512i)bytes, 2));
 }
 
 PRIMITIVE void store_byte_pixels_16(uint8_t *p, ivec a, ivec b, ivec c, ivec d, int channels) {

@@ -42,6 +42,7 @@ cdef extern from "kernels/wide.h" nogil:
     fvec choose "WIDE(choose)" (ivec mask, fvec yes, fvec no)
     fvec at_least "WIDE(at_least)" (fvec v, fvec limit)
     fvec at_most "WIDE(at_most)" (fvec v, fvec limit)
+    fvec square_root "WIDE(square_root)" (fvec v)
     bint all_within "WIDE(all_within)" (fvec a, fvec b, fvec c, fvec d, fvec limit)
     ivec add_pair_products "WIDE(add_pair_products)" (ivec total, ivec a, ivec b)
     void add_all_products(fvec* totals, const float** rows, const float** others, Py_ssize_t p,
@@ -68,6 +69,10 @@ cdef extern from "kernels/wide.h" nogil:
     ivec gather_shuffled "WIDE(gather_shuffled)" (
         const uint8_t* p, const int32_t* at, int pixel, ivec order)
     fvec gather_pixels "WIDE(gather_pixels)" (const uint8_t* p, const int32_t* at, int size)
+    void load_byte_triples "WIDE(load_byte_triples)" (
+        const uint8_t* p, bint backwards, fvec* channels)
+    ivec byte_triples "WIDE(byte_triples)" (const fvec* channels, const fvec* gains, bint backwards)
+    void store_byte_triples "WIDE(store_byte_triples)" (uint8_t* p, ivec bytes)
     void store_byte_pixels "WIDE(store_byte_pixels)" (
         uint8_t* p, ivec a, ivec b, ivec c, ivec d, int channels)
 

@@ -6,11 +6,10 @@ from _core.base.image cimport Image, cropped, is_packed
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.base.transfer cimport (
-    POWER, is_hdr, raise_row, srgb_to_view, to_linear, to_narrow_gamut, to_stored, view_to_srgb,
-)
+from _core.base.transfer cimport POWER, is_hdr, raise_row, to_linear, to_narrow_gamut, to_stored
 from _core.kernels.colours cimport add_colours, colour_count, read_colours
 from _core.kernels.ratio cimport brightest_row, multiply_row, multiply_yuv_rows
+from _core.kernels.srgb cimport srgb_gains, srgb_to_views
 from _core.lighting.curves cimport larger, luma, shoulder
 from _core.lighting.enlarge cimport (
     BLOCK, Enlarger, cell_row, move_to_row, pixel_after, row_gains, scale_bytes, start_enlarger,
@@ -139,22 +138,22 @@ cdef inline void _change_light(const Image* image, float* stored, Py_ssize_t cou
     if hdr:
         to_linear(image.transfer, stored, colours * count, changes)
     else:
-        for x in range(colours * count):
-            changes[x] = srgb_to_view(stored[x])
+        srgb_to_views(stored, colours * count, changes)
     if brightens:
         _roll_off_light(image, changes, count, planes, white, gains, stored + 3 * count)
-    if hdr:
-        raise_row(gains, planes * count, image.transfer.gamma, gains)
+    if not hdr:
+        for c in range(colours):
+            srgb_gains(stored + c * count, changes + c * count, gains + c % planes * count, count,
+                       changes + c * count)
+        for x in range(colours * count):
+            changes[x] = clamp(stored[x], 0, 1e6) * (changes[x] - <float>1)
+        return
+    raise_row(gains, planes * count, image.transfer.gamma, gains)
     for c in range(colours):
         _multiply(gains + c % planes * count, count, changes + c * count)
-    if hdr:
-        to_stored(image.transfer, changes, colours * count, changes)
-    else:
-        for x in range(colours * count):
-            changes[x] = view_to_srgb(changes[x])
+    to_stored(image.transfer, changes, colours * count, changes)
     for c in range(colours):
-        _subtract(stored + c * count, gains + c % planes * count, count, 1 if hdr else 1e6,
-                  changes + c * count)
+        _subtract(stored + c * count, gains + c % planes * count, count, changes + c * count)
 
 
 cdef inline void _multiply_ratio(const Image* image, const float* stored, const float* changes,
@@ -192,13 +191,13 @@ cdef inline void _roll_off_light(const Image* image, const float* light, Py_ssiz
         _roll_off(peaks, count, gains + c * count)
 
 
-cdef inline void _subtract(const float* stored, const float* gains, Py_ssize_t count, float top,
+cdef inline void _subtract(const float* stored, const float* gains, Py_ssize_t count,
                            float* values) noexcept nogil:
     """New stored values become changes: none at a gain of 1, nor from what the curve cut off."""
     cdef Py_ssize_t x
     cdef float change
     for x in range(count):
-        change = values[x] - clamp(stored[x], 0, top)
+        change = values[x] - clamp(stored[x], 0, 1)
         values[x] = change if gains[x] != 1 else 0
 
 

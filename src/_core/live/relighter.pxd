@@ -26,9 +26,8 @@ from _core.live.person cimport (
 from _core.live.reading cimport SLICES, Reading, read_on, start_reading
 from _core.networks.network cimport Network
 from _core.portraits.crop cimport AREA
-from _core.portraits.enhance cimport (
-    Grade, Verdict, add_verdict, apply_grade, choose_grade, grade_portrait, mend_cells, verdict_of,
-)
+from _core.portraits.enhance cimport Verdict, add_verdict, choose_grade, mend_cells, verdict_of
+from _core.portraits.grade cimport Grade, apply_grade, grade_portrait
 from _core.portraits.relight cimport relight_cells
 from _core.tracking.track cimport Models, Track, is_sound
 from _core.tracking.tracker cimport (

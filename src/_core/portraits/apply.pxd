@@ -10,11 +10,9 @@ from libc.string cimport memcpy
 from _core.base.image cimport Image
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.kernels.colours cimport is_packed_bytes, load_byte_colours
+from _core.base.vector cimport prefetch
 from _core.kernels.runs cimport pixel_address
-from _core.kernels.shuffle cimport (
-    LANES, at_least, at_most, fvec, lane_bits, less, load, prefetch, splat, store,
-)
+from _core.kernels.wide cimport LANES, at_least, at_most, fvec, lane_bits, less, load, splat, store
 from _core.lighting.curves cimport larger, luma, smoothstep
 from _core.portraits.crop cimport AREA, CELLS, Axis
 from _core.portraits.enlarge cimport (
@@ -22,7 +20,8 @@ from _core.portraits.enlarge cimport (
     row_of, start_strip,
 )
 from _core.portraits.pixels cimport (
-    RUN, Pixels, Target, is_view, multiply_pixels, read_pixels, scale_byte_colours, to_stored_gains,
+    RUN, Bytes, Pixels, Target, bytes_of, has_direct_bytes, multiply_pixels, read_pixels,
+    scale_byte_colours, to_byte_gains, to_stored_gains, view_bytes,
 )
 from _core.portraits.portrait cimport Portrait
 
@@ -207,7 +206,7 @@ cdef inline void _apply_strip(const Image* image, const Enlargement* enlargement
                               float white, Target target) noexcept nogil:
     """Rows that share chroma go together, each with a strip of its own."""
     cdef int y = enlargement.down.start, step = 1 << image.chroma_y_shift, left = strips.left
-    cdef bint direct = is_packed_bytes(image) and is_view(image)
+    cdef bint direct = has_direct_bytes(image)
     cdef Target own = target
     cdef Pixels[2] pixels
     cdef int rows, k
@@ -219,9 +218,8 @@ cdef inline void _apply_strip(const Image* image, const Enlargement* enlargement
         if direct and reach.start < reach.stop:
             if target.ratio:
                 own.ratio = target.ratio + 3 * (y * image.width + left)
-            reach.start = _multiply_bytes(row_of(strips, enlargement, y), reach, image.bgr,
-                                          image.channels, pixel_address(image, left, y),
-                                          4 * image.row_stride, own)
+            reach.start = _multiply_bytes(row_of(strips, enlargement, y), reach, bytes_of(image),
+                                          pixel_address(image, left, y), 4 * image.row_stride, own)
         if reach.start < reach.stop:
             for k in range(rows):
                 read_pixels(image, left + reach.start, y + k, reach.stop - reach.start, 0,
@@ -232,8 +230,8 @@ cdef inline void _apply_strip(const Image* image, const Enlargement* enlargement
         y += step
 
 
-cdef inline int _multiply_bytes(Row row, Span reach, bint backwards, Py_ssize_t size,
-                                uint8_t* pixels, Py_ssize_t ahead, Target target) noexcept nogil:
+cdef inline int _multiply_bytes(Row row, Span reach, Bytes kind, uint8_t* pixels, Py_ssize_t ahead,
+                                Target target) noexcept nogil:
     """Whole vectors of packed 8-bit pixels. The ratio starts where `pixels` do. Returns the end."""
     cdef fvec[3] samples, colour, gain
     cdef float[16] lanes
@@ -243,19 +241,18 @@ cdef inline int _multiply_bytes(Row row, Span reach, bint backwards, Py_ssize_t 
             x += LANES
             continue
         # Short runs down a strip are a pattern that the processor does not foresee.
-        prefetch(pixels + size * x, ahead)
-        load_byte_colours(pixels + size * x, size, backwards, samples)
-        for c in range(3):
-            colour[c] = samples[c] * splat(1 / 255.0)
+        prefetch(pixels + kind.size * x, ahead)
+        view_bytes(pixels + kind.size * x, kind, 0, samples, colour)
         _cell_gains(&row, x, colour, gain)
         _fit_gains(&row, x, colour, gain)
+        to_byte_gains(kind, samples, colour, gain)
         if target.ratio:
             for c in range(3):
-                store(lanes, gain[2 - c if backwards else c])
+                store(lanes, gain[2 - c if kind.backwards else c])
                 for i in range(LANES):
                     target.ratio[3 * (x + i) + c] *= lanes[i]
         if target.change:
-            scale_byte_colours(pixels + size * x, size, backwards, samples, gain)
+            scale_byte_colours(pixels + kind.size * x, kind, samples, gain)
         x += LANES
     return x
 

@@ -9,7 +9,7 @@ from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.transfer cimport VIEW_GAMMA
 from _core.base.vector cimport dot
-from _core.kernels.shuffle cimport LANES, fvec, load, store
+from _core.kernels.wide cimport LANES, fvec, load, store
 from _core.lighting.curves cimport larger, luma, quick_exp2
 from _core.lighting.light cimport Lamp, Light, even_light
 from _core.networks.network cimport Network

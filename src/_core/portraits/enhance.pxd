@@ -1,7 +1,7 @@
 """Mending a badly lit photo: exposure and white balance for all of it, then fill light."""
 
 from libc.math cimport log2f
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from _core.base.image cimport Image, with_gamma
 from _core.base.plane cimport Box
@@ -9,22 +9,19 @@ from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.transfer cimport VIEW_GAMMA
-from _core.base.vector cimport dot
 from _core.kernels.colours cimport colour_count
-from _core.kernels.shuffle cimport LANES, at_least, at_most, fvec, load, splat, store
 from _core.lighting.curves cimport larger, luma, smaller, smoothstep
 from _core.lighting.grid cimport Grid, grid_over, read_cells
 from _core.lighting.light cimport Light
 from _core.networks.network cimport Network
-from _core.portraits.apply cimport apply_portrait, bend_gains, eased
+from _core.portraits.apply cimport apply_portrait
 from _core.portraits.cast cimport (
-    CREAM, beyond_doubt, colour_cast, face_colourfulness, keep_warmth, missing_blue, remove_cast,
+    beyond_doubt, colour_cast, face_colourfulness, keep_warmth, missing_blue, remove_cast,
 )
 from _core.portraits.crop cimport AREA, POINTS, place_crop
 from _core.portraits.fill cimport overexposure, paleness, to_fill
-from _core.portraits.pixels cimport (
-    RUN, Pixels, Target, add_changes, is_view, read_pixels, to_stored_gains,
-)
+from _core.portraits.grade cimport Grade, apply_grade
+from _core.portraits.pixels cimport Target
 from _core.portraits.portrait cimport Portrait, analyze_portrait, to_photo_gamma
 from _core.portraits.relight cimport LAMP_RISE, change_light, level_offset, stops_to_gains
 from _core.portraits.skin cimport Evening, even_skin
@@ -39,17 +36,15 @@ cdef extern from *:
     #define PICTURE_SHARE 0.88f /* of a cast is removed, as a trace of it is the place's mood */
     #define LIT_SIDE 0.87f /* the picture's gain leaves this much of the highlights' room */
     #define AGREED_ANYWAY 0.35f /* of a cast on the skin, whatever the surroundings say */
-    #define PICTURE_KNEE 0.7f
     #define FILL_PULL 0.3f /* of the way to one colour, for skin in bad light */
     #define FILL_MENDING 0.7f /* and from there to skin's usual range */
     #define HARD_DOUBT 0.5f /* of an underexposure, where most of the darkness is shadow */
     #define FILL_RISE 1.03f /* of highlights that are bright already */
-    #define TOE 0.01f
     #define PERSON_LIFT 0.85f /* of an underexposure that the picture's gain has left on a person */
     #define PERSON_SHARE 0.35f /* and of a cast */
     """
     const float EXPOSURE_DOUBT, DIMMING_SHARE, BRIGHTEST_MEAN, PICTURE_SHARE, LIT_SIDE
-    const float AGREED_ANYWAY, PICTURE_KNEE, TOE, PERSON_LIFT, PERSON_SHARE
+    const float AGREED_ANYWAY, PERSON_LIFT, PERSON_SHARE
     const float FILL_PULL, FILL_MENDING, HARD_DOUBT, FILL_RISE
 
 cdef enum:
@@ -61,11 +56,6 @@ cdef struct Verdict:
     # What faces say of the whole picture: means, weighted by their areas, which add up to `area`.
     float[3] correction, tone
     float exposure, colourful, white, area
-
-cdef struct Grade:
-    # Stops for each channel, and a share of the luma to add to blue.
-    float[3] stops
-    float blue
 
 
 cdef inline Status enhance_photo(const Network* network, const Image* image, const float* faces,
@@ -237,79 +227,3 @@ cdef inline Status choose_grade(const Image* image, const Verdict* verdict, Grad
     grade.blue = (verdict.colourful * lacking * missing_blue(tone, cast)
                   / (luma(tone[0], tone[1], tone[2]) + <float>0.01))
     return OK
-
-
-cdef inline void apply_grade(const Image* image, const Grade* grade, float strength,
-                             float white) noexcept nogil:
-    if not (strength and (grade.stops[0] or grade.stops[1] or grade.stops[2] or grade.blue)):
-        return
-    cdef float[3] gain
-    cdef Py_ssize_t x, y = 0, k, rows, count, step = 1 << image.chroma_y_shift
-    for k in range(3):
-        gain[k] = 2 ** (strength * grade.stops[k])
-    cdef Pixels[2] pixels
-    while y < image.height:
-        rows, x = min(step, image.height - y), 0
-        while x < image.width:
-            count = min(image.width - x, <Py_ssize_t>RUN)
-            if is_view(image) and count > LANES:
-                # Whole vectors take a faster way, so the last few pixels are a run of their own.
-                count &= -LANES
-            for k in range(rows):
-                read_pixels(image, x, y + k, count, 1e-4, white, pixels + k)
-                _grade_run(pixels[k].view, count, gain, strength * grade.blue, pixels[k].gains)
-                to_stored_gains(image, pixels + k)
-            add_changes(image, x, y, pixels, rows)
-            x += count
-        y += step
-
-
-cdef inline void grade_portrait(Portrait* portrait, const Grade* grade) noexcept nogil:
-    """Makes it about what the network would have read after `apply_grade`."""
-    cdef float[3 * RUN] colours, gains
-    cdef float[3] gain
-    cdef Py_ssize_t run, c, i
-    for c in range(3):
-        gain[c] = 2 ** grade.stops[c]
-        portrait.correction[c] -= grade.stops[c]
-    for run in range(AREA // RUN):
-        for c in range(3):
-            memcpy(colours + c * RUN, portrait.colours + c * AREA + run * RUN, RUN * sizeof(float))
-        _grade_run(colours, RUN, gain, grade.blue, gains)
-        for c in range(3):
-            for i in range(RUN):
-                portrait.colours[c * AREA + run * RUN + i] *= gains[c * RUN + i]
-    for c in range(3):
-        portrait.tone[c] = dot(portrait.face, portrait.colours + c * AREA, AREA)
-
-
-cdef inline void _grade_run(const float* view, Py_ssize_t count, const float* gain, float more_blue,
-                            float* gains) noexcept nogil:
-    cdef float mean_gain = luma(gain[0], gain[1], gain[2])
-    cdef fvec plain = splat(mean_gain), lift = splat(TOE * larger(mean_gain - 1, 0))
-    cdef fvec white = splat(larger(mean_gain, 1)), blue = splat(more_blue * mean_gain)
-    cdef fvec one = splat(1), cream = splat(CREAM), level, toe, clipped
-    cdef fvec[3] own, colour, found
-    cdef Py_ssize_t n, c
-    for c in range(3):
-        own[c] = splat(gain[c])
-    for n in range((count + LANES - 1) // LANES):
-        for c in range(3):
-            colour[c] = load(view + c * RUN + n * LANES)
-        level = splat(0.299) * colour[0] + splat(0.587) * colour[1] + splat(0.114) * colour[2]
-        # Cameras deepen the colours of shadows, which must not stay so once they are raised.
-        toe = lift * eased(level * splat(1 / 0.15))
-        # White has no colour left to mend, and cooling stops at cream.
-        clipped = eased((at_most(at_most(colour[0], colour[1]), colour[2]) - splat(0.7))
-                        * splat(1 / 0.3))
-        found[0] = at_least(colour[0] * own[0],
-                            plain * at_most(colour[0], colour[1] * splat(1 / CREAM)))
-        found[1] = at_most(colour[1] * own[1], at_least(cream * found[0], colour[1] * plain))
-        found[2] = at_most(colour[2] * own[2] + blue * level,
-                           at_least(cream * found[1], colour[2] * plain))
-        for c in range(3):
-            found[c] = white * clipped + (((one - clipped) * found[c] + toe)
-                                          / at_least(colour[c], splat(1e-12)))
-        bend_gains(colour, PICTURE_KNEE, 1, found)
-        for c in range(3):
-            store(gains + c * RUN + n * LANES, found[c])

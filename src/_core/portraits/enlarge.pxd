@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from _core.base.image cimport Image
 from _core.base.scalar cimport clamp
-from _core.kernels.shuffle cimport LANES, fvec, lane_numbers, load, splat, store
+from _core.kernels.wide cimport LANES, fvec, lane_numbers, load, splat, store
 from _core.portraits.crop cimport CELLS, Axis, Crop
 from _core.portraits.pixels cimport RUN
 

@@ -4,14 +4,13 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from _core.base.image cimport Image, cropped
-from _core.base.transfer cimport (
-    POWER, SRGB, VIEW_GAMMA, raise_row, to_linear, to_stored, to_view, view_to_srgb,
-)
+from _core.base.transfer cimport POWER, SRGB, VIEW_GAMMA, raise_row, to_linear, to_stored, to_view
 from _core.kernels.colours cimport (
     add_colours, colour_count, is_packed_bytes, load_byte_colours, read_colours,
 )
 from _core.kernels.ratio cimport multiply_row
-from _core.kernels.shuffle cimport (
+from _core.kernels.srgb cimport srgb_gain, srgb_gains, srgb_to_view, srgb_to_views
+from _core.kernels.wide cimport (
     LANES, at_least, at_most, byte_triples, fvec, ivec, load, load_ints, rounded, splat, splat_int,
     store, store_byte_triples, store_ints,
 )
@@ -27,9 +26,13 @@ cdef struct Pixels:
     # As stored, and with a gamma of 2.2. The second may be the first.
     float[3 * RUN] stored, converted
     const float* view
-    float white
     # The caller's gains on `view`, which `to_stored_gains` turns into those on `stored`.
     float[3 * RUN] gains
+
+cdef struct Bytes:
+    # Packed 8-bit pixels of `size` bytes, 3 or 4, which go from memory to vectors and back.
+    Py_ssize_t size
+    bint backwards, srgb
 
 cdef struct Target:
     # Whether to multiply the image, and a contiguous (H, W, colours) ratio to multiply, or NULL.
@@ -41,17 +44,47 @@ cdef inline bint is_view(const Image* image) noexcept nogil:
     return image.transfer.curve == POWER and image.transfer.gamma == VIEW_GAMMA
 
 
-cdef inline void scale_byte_colours(uint8_t* data, Py_ssize_t size, bint backwards,
-                                    const fvec* samples, const fvec* gains) noexcept nogil:
+cdef inline bint has_direct_bytes(const Image* image) noexcept nogil:
+    return is_packed_bytes(image) and (is_view(image) or image.transfer.curve == SRGB)
+
+
+cdef inline Bytes bytes_of(const Image* image) noexcept nogil:
+    return Bytes(image.channels, image.bgr, image.transfer.curve == SRGB)
+
+
+cdef inline void view_bytes(const uint8_t* data, Bytes kind, float floor, fvec* samples,
+                            fvec* view) noexcept nogil:
+    """As `read_pixels`, for one vector. The samples are from 0 to 255."""
+    cdef int c
+    load_byte_colours(data, kind.size, kind.backwards, samples)
+    for c in range(3):
+        if floor:
+            samples[c] = at_least(samples[c], splat(<float>255 * floor))
+        view[c] = samples[c] * splat(1 / 255.0)
+        if kind.srgb:
+            view[c] = srgb_to_view(view[c])
+
+
+cdef inline void to_byte_gains(Bytes kind, const fvec* samples, const fvec* view,
+                               fvec* gains) noexcept nogil:
+    """As `to_stored_gains`."""
+    cdef int c
+    if kind.srgb:
+        for c in range(3):
+            gains[c] = srgb_gain(samples[c] * splat(1 / 255.0), view[c], gains[c])
+
+
+cdef inline void scale_byte_colours(uint8_t* data, Bytes kind, const fvec* samples,
+                                    const fvec* gains) noexcept nogil:
     """Stores the products over those pixels' colours."""
-    if size == 3:
-        store_byte_triples(data, byte_triples(samples, gains, backwards))
+    if kind.size == 3:
+        store_byte_triples(data, byte_triples(samples, gains, kind.backwards))
         return
     cdef ivec words = load_ints(data) & splat_int(~0xffffff)
     cdef int c
     for c in range(3):
         words = words | (rounded(at_most(at_least(samples[c] * gains[c], splat(0)), splat(255)))
-                         << splat_int(8 * (2 - c if backwards else c)))
+                         << splat_int(8 * (2 - c if kind.backwards else c)))
     store_ints(data, words)
 
 
@@ -59,25 +92,25 @@ cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_
                              float floor, float white, Pixels* pixels) noexcept nogil:
     """`x` is even. Grey comes as three equal colours, and zeros follow the last pixel.
 
-    No stored value is read as less than `floor`, which lets a gain raise a 0. Under a named curve,
-    the view is divided by `white`.
+    No stored value is read as less than `floor`, which lets a gain raise a 0. An HDR view is
+    divided by `white`.
     """
     cdef Py_ssize_t colours = colour_count(image), c, i
     cdef float* stored = pixels.stored
-    pixels.window, pixels.white = cropped(image, x, y, count, 1), white
-    if is_packed_bytes(image) and count % LANES == 0:
-        _read_bytes(pixels.window.data, count, image.channels, image.bgr, floor, stored)
-    else:
-        read_colours(&pixels.window, 0, pixels.converted)
-        for c in range(3):
-            _clamp_run(&pixels.converted[c % colours * count], count, floor, stored + c * RUN)
+    pixels.window = cropped(image, x, y, count, 1)
+    read_colours(&pixels.window, 0, pixels.converted)
+    for c in range(3):
+        _clamp_run(&pixels.converted[c % colours * count], count, floor, stored + c * RUN)
     for c in range(3 if count < RUN else 0):
         memset(stored + c * RUN + count, 0, (RUN - count) * sizeof(float))
     pixels.view = stored if is_view(image) else &pixels.converted[0]
-    if image.transfer.curve != POWER:
+    if image.transfer.curve == SRGB:
+        for c in range(3):
+            srgb_to_views(stored + c * RUN, count + LANES - 1 & -LANES, &pixels.converted[c * RUN])
+    elif image.transfer.curve != POWER:
         memcpy(pixels.converted, stored, sizeof(pixels.stored))
         to_view(image.transfer, pixels.converted, RUN, True)
-        for i in range(3 * RUN if white != 1 else 0):
+        for i in range(3 * RUN):
             pixels.converted[i] *= <float>1 / white
     elif not is_view(image):
         raise_row(stored, 3 * RUN, image.transfer.gamma / VIEW_GAMMA, pixels.converted)
@@ -91,17 +124,6 @@ cdef inline void _clamp_run(const float* values, Py_ssize_t count, float floor,
     for n in range((count + LANES - 1) // LANES):
         raised = at_least(load(values + n * LANES), splat(floor))
         store(out + n * LANES, at_most(raised, splat(1e4)))
-
-
-cdef inline void _read_bytes(const uint8_t* data, Py_ssize_t count, Py_ssize_t size, bint backwards,
-                             float floor, float* colours) noexcept nogil:
-    cdef fvec[3] samples
-    cdef Py_ssize_t n, c
-    for n in range(count // LANES):
-        load_byte_colours(data + size * LANES * n, size, backwards, samples)
-        for c in range(3):
-            store(colours + c * RUN + n * LANES,
-                  at_least(samples[c] * splat(1 / 255.0), splat(floor)))
 
 
 cdef inline void multiply_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Pixels* pixels,
@@ -131,9 +153,6 @@ cdef inline void add_changes(const Image* image, Py_ssize_t x, Py_ssize_t y, con
     """Adds what the gains change of the values as they were read, which YUV and a floor need."""
     cdef Py_ssize_t count = pixels.window.width, k, c, i
     cdef float[2][3 * RUN] changes
-    if is_packed_bytes(image) and count % LANES == 0:
-        _scale_bytes(pixels, pixels.window.data, image.channels, image.bgr)
-        return
     for k in range(rows):
         for c in range(3):
             for i in range(count):
@@ -141,17 +160,6 @@ cdef inline void add_changes(const Image* image, Py_ssize_t x, Py_ssize_t y, con
                                              * (pixels[k].gains[c * RUN + i] - <float>1))
     cdef Image window = cropped(image, x, y, count, rows)
     add_colours(&window, 0, changes[0], changes[1])
-
-
-cdef inline void _scale_bytes(const Pixels* pixels, uint8_t* data, Py_ssize_t size,
-                              bint backwards) noexcept nogil:
-    cdef fvec[3] samples, gains
-    cdef Py_ssize_t n, c
-    for n in range(pixels.window.width // LANES):
-        for c in range(3):
-            samples[c] = load(&pixels.stored[c * RUN + n * LANES]) * splat(255)
-            gains[c] = load(&pixels.gains[c * RUN + n * LANES])
-        scale_byte_colours(data + size * LANES * n, size, backwards, samples, gains)
 
 
 cdef inline void _interleave(const float* gains, Py_ssize_t count, bint backwards,
@@ -172,16 +180,16 @@ cdef inline void to_stored_gains(const Image* image, Pixels* pixels) noexcept no
         if not is_view(image):
             raise_row(gains, 3 * RUN, VIEW_GAMMA / image.transfer.gamma, gains)
         return
-    cdef float white = pixels.white
     if image.transfer.curve == SRGB:
-        for i in range(3 * RUN):
-            light[i] = view_to_srgb(light[i] * white * gains[i])
-    else:
-        raise_row(gains, 3 * RUN, VIEW_GAMMA, gains)
-        to_linear(image.transfer, pixels.stored, 3 * RUN, light)
-        for i in range(3 * RUN):
-            light[i] *= gains[i]
-        to_stored(image.transfer, light, 3 * RUN, light)
+        for i in range(3):
+            srgb_gains(&pixels.stored[i * RUN], light + i * RUN, gains + i * RUN,
+                       pixels.window.width + LANES - 1 & -LANES, gains + i * RUN)
+        return
+    raise_row(gains, 3 * RUN, VIEW_GAMMA, gains)
+    to_linear(image.transfer, pixels.stored, 3 * RUN, light)
+    for i in range(3 * RUN):
+        light[i] *= gains[i]
+    to_stored(image.transfer, light, 3 * RUN, light)
     for i in range(3 * RUN):
         light[i] /= larger(pixels.stored[i], 1e-6)
         gains[i] = 1 if (gains[i] == 1) | (pixels.stored[i] <= 0) else light[i]
