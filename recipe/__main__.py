@@ -23,7 +23,10 @@ def main(
     folder: Path, stages: tuple[str, ...], output: Path | None, sources: Path, work: Path | None,
     jobs: int, trial: bool,
 ) -> None:  # fmt: skip
-    """Train the named STAGES again, or all that are not done, on FOLDER."""
+    """Train on FOLDER: all stages that are not done, or the named STAGES again.
+
+    A stage goes on from its checkpoints. To train afresh, name a new folder in --work.
+    """
     for needed in (folder / "faces" / "labels.npz", sources):
         if not needed.exists():
             raise click.ClickException(f"{needed} is missing; expected what `make data` makes")

@@ -1,10 +1,10 @@
 """Runs the stages in turn, and gathers their results in the package's files."""
 
-import dataclasses
 import filecmp
 import importlib
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import click
 from ldisr import Model
 from ldisr.files.archive import read_archive, write_archive
 from ldisr.files.atomic import write_bytes
+from ldisr.model.portrait import space_checksum
 from ldisr.recognition.matching import VERIFIER_VERSION
 from recipe.data import TrainingData, halved
 from recipe.workers import MODEL, VERIFIER, side_by_side
@@ -37,6 +38,8 @@ STAGES = {
     "portrait": ("portraits.build", "portrait"),
     "estimator": ("estimator.tuning", TUNING),
 }
+#: The stage that calibrates another's result, and so always follows it.
+_CALIBRATIONS = {"detector": "thresholds", "shape": "thresholds", "gallery": "fusion"}
 
 
 def run(data: TrainingData, again: Collection[str], output: Path | None) -> None:
@@ -48,10 +51,13 @@ def run(data: TrainingData, again: Collection[str], output: Path | None) -> None
         write_bytes(
             data.work / name, (place if place.exists() else HOMES[name] / name).read_bytes()
         )
-    for name in (name for name in STAGES if name in (again or STAGES)):
+    chosen, order = {*again, *map(_CALIBRATIONS.get, again)} or STAGES, list(STAGES)
+    for name in (name for name in order if name in chosen):
         start = time.perf_counter()
-        if again:
-            data.path_of(stage, name=name).unlink(missing_ok=True)
+        if again or not data.path_of(stage, name=name).exists():
+            # What the later stages have kept would put the old result back.
+            for outdated in order[order.index(name) :]:
+                data.path_of(stage, name=outdated).unlink(missing_ok=True)
         _store(data.kept(stage, name=name), STAGES[name][1], data.work)
         click.echo(f"{name}: {time.perf_counter() - start:.0f} s", err=True)
     for name, place in places.items():
@@ -75,4 +81,7 @@ def _store(result, target: str, work: Path) -> None:
         arrays = read_archive(work / VERIFIER, "verifier", VERIFIER_VERSION, 1 << 20)[1]
         write_archive(work / VERIFIER, "verifier", VERIFIER_VERSION, arrays | result)
     else:
-        dataclasses.replace(Model.load(work / MODEL), **{target: halved(result)}).save(work / MODEL)
+        model = replace(Model.load(work / MODEL), **{target: halved(result)})
+        # Otherwise a new space would pass for a user's, and take over from the portrait network.
+        portrait = replace(model.portrait, space_checksum=space_checksum(model.space))
+        replace(model, portrait=portrait).save(work / MODEL)

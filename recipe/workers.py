@@ -1,6 +1,10 @@
 """The processes in which the recipe's steps run."""
 
+import multiprocessing
 import operator
+import os
+import signal
+import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -22,9 +26,17 @@ def side_by_side(data: TrainingData, *tasks: Callable[[], object]) -> list[objec
 
 
 def _start(work: Path) -> None:
+    # A worker that dies breaks the pool, whereas one that raises would go on to the next task.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     # Steps use the public calls, which must see the model so far and not the installed one.
     model.DEFAULT_PATH, matching.VERIFIER_FILE = work / MODEL, work / VERIFIER
     # Sums over threads come out differently with their number.
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     torch.manual_seed(SEED)
+
+
+def _end_with_parent() -> None:
+    multiprocessing.parent_process().join()
+    os._exit(1)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import nn
 
 from ldisr.arrays import Array
+from ldisr.files.atomic import atomic_path
 
 #: Of a new batch, given the share of the steps that are done with it.
 Loss = Callable[[float], torch.Tensor]
@@ -66,8 +67,8 @@ def fit(network: nn.Module, loss: Loss, steps: int, rate: float, checkpoint: Pat
             optimizer.step()
         if step % _CHECKPOINT_STEPS == 0 or step == steps:
             states = [holder.state_dict() for holder in (network, *optimizers)]
-            torch.save([step, *states], checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").rename(checkpoint)
+            with atomic_path(checkpoint) as temporary:
+                torch.save([step, *states], temporary)
             click.echo(f"{checkpoint.stem} {step}: {np.mean(losses):.4f}", err=True)
             losses.clear()
     network.eval()

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
+from ldisr.files.atomic import atomic_path
 from recipe.portraits import network as outputs
 from recipe.portraits.crop import CELLS
 from recipe.portraits.curriculum import FIT, TUNING
@@ -175,11 +176,15 @@ def _batches(make):
 
 
 def _descend(network, mean, batches, checkpoint, steps, rate):
-    """Keeps the weights' running mean in `mean`. It goes on from `checkpoint`, if that exists."""
+    """Keeps the weights' running mean in `mean`. It goes on from `checkpoint`, if that exists.
+
+    That holds the share of the steps done, as their number differs between devices.
+    """
     optimiser = _Optimiser(network)
     kept, done = [network, mean, *optimiser.parts], 0
     if checkpoint.exists():
-        done, *states = torch.load(checkpoint, map_location=network.fine.weight.device)
+        share, *states = torch.load(checkpoint, map_location=network.fine.weight.device)
+        done = round(share * steps)
         for part, state in zip(kept, states, strict=True):
             part.load_state_dict(state)
     torch.manual_seed(done)
@@ -198,10 +203,8 @@ def _descend(network, mean, batches, checkpoint, steps, rate):
             usual = (totals / ((step - 1) % REPORT + 1)).tolist()
             report = (f"{name} {loss:.3f}" for name, loss in zip(parts, usual, strict=True))
             print(step, f"{time.perf_counter() - start:.0f} s", *report, file=sys.stderr)
-            torch.save(
-                [step, *(part.state_dict() for part in kept)], checkpoint.with_suffix(".part")
-            )
-            checkpoint.with_suffix(".part").rename(checkpoint)
+            with atomic_path(checkpoint) as temporary:
+                torch.save([step / steps, *(part.state_dict() for part in kept)], temporary)
             totals = 0
 
 

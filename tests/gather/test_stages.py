@@ -43,6 +43,29 @@ def test_a_stopped_run_writes_nothing_and_goes_on(tmp_path, monkeypatch):
     assert (output / stages.TUNING).read_text() == "constants"
 
 
+def test_a_stage_is_calibrated_and_outdates_the_later_ones(tmp_path, monkeypatch):
+    ran = []
+
+    def stage(data, name):
+        ran.append(name)
+        model = Model.load(data.work / MODEL)
+        if name == "space":
+            return dataclasses.replace(model.space, soft_images=model.space.soft_images // 2)
+        return getattr(model, stages.STAGES[name][1])
+
+    monkeypatch.setattr(stages, "stage", stage)
+    names = ["space", "detector", "thresholds", "appearance"]
+    monkeypatch.setattr(stages, "STAGES", {name: stages.STAGES[name] for name in names})
+    data = TrainingData(tmp_path, work=tmp_path / "work")
+    for again, expected in [
+        (["detector"], names[1:3]), ((), names), ((), []), (["space"], names[:1]), ((), names[1:]),
+    ]:  # fmt: skip
+        ran.clear()
+        stages.run(data, again, tmp_path)
+        assert ran == expected
+        assert not Model.load(tmp_path / MODEL).has_own_space
+
+
 def test_a_step_sees_the_model_so_far(tmp_path):
     model = Model.default()
     detector = dataclasses.replace(model.detector, thresholds=np.array([1, 2, 3]))
