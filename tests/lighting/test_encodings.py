@@ -66,6 +66,16 @@ def test_srgb_is_dimmed_as_its_standard_says(portrait, instruction_set, white, e
     np.testing.assert_allclose(dimmed / white, expected, atol=error)
 
 
+def test_a_faint_change_of_srgb_is_faint_at_every_level(portrait):
+    photo, points = portrait
+    image, (x, y) = photo / np.float32(255), points[29].astype(int)
+    ramp = image[y, x - 16 : x + 16]
+    ramp[:] = np.geomspace(1e-5, 0.9, ramp.size).reshape(ramp.shape)
+    lit = relight(image, LIGHT, points, source=LIGHT, exposure=0.01, gamma="srgb")
+    gains = lit[y, x - 16 : x + 16] / ramp
+    assert gains.min() > 1 and gains.max() < 2**0.012
+
+
 @pytest.mark.parametrize(("gamma", "brightness"), [("pq", 4), ("hlg", 2)])
 def test_a_face_above_diffuse_white_is_relit_in_full(portrait, gamma, brightness):
     photo, _ = portrait

@@ -26,16 +26,6 @@ cdef extern from "base/vector.h" nogil:
     ivec load_ints(const void* p)
     void store(void* p, fvec v)
     void store_ints(void* p, ivec v)
-    fvec to_floats(ivec v)
-    ivec truncated(fvec v)
-    ivec rounded(fvec v)
-
-    ivec less(fvec a, fvec b)
-    ivec equal(fvec a, fvec b)
-    fvec choose(ivec mask, fvec yes, fvec no)
-    fvec at_least(fvec v, fvec limit)
-    fvec at_most(fvec v, fvec limit)
-    int lane_bits(ivec mask)
     void prefetch(const void* p, Py_ssize_t ahead)
     int lowest_bit(int bits)
     ivec pair_products(ivec a, ivec b)
@@ -44,7 +34,6 @@ cdef extern from "base/vector.h" nogil:
     ivec widened_bytes(const uint8_t* p)
     svec pair_of_bytes(ivec four, bint second)
     int32_t word_at(const uint8_t* p)
-    float lane_sum(fvec v)
     void transpose4(const float* p, Py_ssize_t apart, float* out, Py_ssize_t out_apart)
 
     ctypedef struct f32x8:

@@ -15,6 +15,7 @@ from _core.networks.run cimport run_network
 cdef enum:
     VERIFIER_WINDOW = 40
     VERIFIER_FACE = 28
+    # Whole vectors, so that `sample_crop` has room for a window of any size.
     MAX_WINDOW = 64
 
 

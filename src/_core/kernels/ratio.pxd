@@ -5,7 +5,7 @@ negative gain counts as 0 and NaN as 1. `out` has the size, type and channels of
 either the very same pixels or apart from them. For part of a row, pass `cropped` views.
 """
 
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
 
 from _core.base.image cimport (
@@ -24,7 +24,7 @@ from _core.kernels.wide cimport LANES, end_streams, fvec
 cdef enum:
     # Pixels that go through a buffer at once.
     RATIO_CHUNK = 256
-    # A larger result, with its source and gains, crowds the cache. Only 16 lanes outrun the cache.
+    # Larger results bypass the cache: from 4 MiB with 16 lanes, and otherwise from 16 MiB.
     STREAMED_BYTES = (16 - 12 * (LANES // 16)) << 20
 
 

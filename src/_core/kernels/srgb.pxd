@@ -23,17 +23,22 @@ cdef inline fvec srgb_to_view(fvec stored) noexcept nogil:
     return choose(dark, s * (splat(0.439008) + s * (splat(-0.670025) + s * splat(1.431676))), view)
 
 
-cdef inline fvec srgb_gain(fvec stored, fvec view, fvec gain) noexcept nogil:
-    """The gain on `stored` that does what `gain` does to its `view`. 1 stays exactly 1."""
-    cdef fvec v = at_most(view * gain, splat(1))
-    cdef fvec new = choose(
+cdef inline fvec _view_to_srgb(fvec view) noexcept nogil:
+    cdef fvec v = at_most(view, splat(1))
+    return choose(
         less(v, splat(0.0727174)),
         v * v * (splat(4.790798) + v * (splat(62.205287) + v * splat(-317.860885))),
-        splat(0.967) * (view * gain - v) - splat(0.048627) + v * (splat(1.264593) + v * (
+        splat(0.967) * (view - v) - splat(0.048627) + v * (splat(1.264593) + v * (
             splat(-0.580862) + v * (splat(0.770618) + v * (
                 splat(-0.586489) + v * splat(0.180861))))))
+
+
+cdef inline fvec srgb_gain(fvec stored, fvec view, fvec gain) noexcept nogil:
+    """The gain on `stored` that does what `gain` does to its `view`. 1 stays exactly 1."""
+    # The two ways are not quite inverses, so only the change is carried back.
+    cdef fvec change = _view_to_srgb(view * gain) - _view_to_srgb(view)
     return choose(less(splat(0), stored) & ~equal(gain, splat(1)),
-                  new / at_least(stored, splat(1e-6)), splat(1))
+                  at_least(splat(1) + change / at_least(stored, splat(1e-6)), splat(0)), splat(1))
 
 
 cdef inline void srgb_to_views(const float* stored, Py_ssize_t count, float* views) noexcept nogil:

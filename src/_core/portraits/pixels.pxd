@@ -90,7 +90,7 @@ cdef inline void scale_byte_colours(uint8_t* data, Bytes kind, const fvec* sampl
 
 cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_ssize_t count,
                              float floor, float white, Pixels* pixels) noexcept nogil:
-    """`x` is even. Grey comes as three equal colours, and zeros follow the last pixel.
+    """`x` is even. Grey comes as three equal colours, and zeros fill the last vector.
 
     No stored value is read as less than `floor`, which lets a gain raise a 0. An HDR view is
     divided by `white`.
