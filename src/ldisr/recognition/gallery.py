@@ -235,6 +235,8 @@ class Gallery:
         """
         stamp = storage.stamp_of(path)
         people, source = storage.read_gallery(path, missing_ok=missing_ok)
+        if stamp != storage.stamp_of(path):  # Another process has just saved it.
+            stamp = ()
         gallery = cls(embedding, model=model)
         gallery._take_embedding(source, people, path)
         gallery._adopt(people)

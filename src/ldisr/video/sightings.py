@@ -47,7 +47,7 @@ def sightings(
 def opening_light(
     path: PathLike, gamma: Gamma | None, model: Model, min_size: float | None, **options: Any
 ) -> tuple[Light, Sighting]:
-    """The most typical light on the first face that the clip shows, and a frame that has it.
+    """The most typical light on the first face that the clip shows, and a frame lit much like it.
 
     The options are those of `estimate_light`.
     """
