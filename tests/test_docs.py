@@ -50,6 +50,7 @@ def test_the_reference_names_everything_public():
     for area in (*areas, "recognition", "tracking", "training", "video"):
         for name in getattr(ldisr, area).__all__:
             assert re.search(rf"`(\w+\.)?{name}\b", reference), name
+            assert area in ("kernels", "plots", "training") or name in dir(ldisr), name
 
 
 def test_each_equation_has_its_function():

@@ -32,3 +32,6 @@ else:
             if name in module.__all__:
                 return getattr(module, name)
         raise AttributeError(f"module 'ldisr' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("video").__all__, *__getattr__("batch").__all__, *globals()]

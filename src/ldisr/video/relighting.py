@@ -42,7 +42,7 @@ def relight_video(
     path : path, or list of paths
         Whatever `read_video` takes.
     output : path
-        Ends in .mp4, .m4v, .mov or .mkv.
+        Ends in .mp4, .m4v, .mov, .mkv or .y4m.
     light : Light
         None only with `enhance=True`, which `enhance_video` passes.
     gamma : float or {"srgb", "pq", "hlg"}, optional
