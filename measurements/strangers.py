@@ -44,10 +44,12 @@ def named(
         gallery = gallery_of(enrolled[first : first + _SMALL], embedding)
         for match in (gallery.identify(*photo) for photo in strangers):
             outcomes[_SMALL].append(match.name is not None)
-            # But for the second look, a score does not depend on who else is enrolled.
-            outcomes[1] += [
-                score >= default_threshold(1, bool(embedding)) for _, score in match.ranking
-            ]
+            # But for the second look and an embedding, no score depends on who else is enrolled.
+            if not embedding:
+                outcomes[1] += [score >= default_threshold(1) for _, score in match.ranking]
+    for one in enrolled[:_SMALL] if embedding else ():
+        gallery = gallery_of([one], embedding)
+        outcomes[1] += [gallery.identify(*photo).name is not None for photo in strangers[::3]]
     return outcomes
 
 
@@ -88,6 +90,8 @@ def measure(data: Path) -> dict[str, float]:
                 for count, rate in sharing(photos, size, change).items():
                     key = f"{kind}, {source}, gallery of {count}"
                     figures[key] = max(figures[key], rate)
-        for count, rate in sharing(*sets["congress"], changes[0], sface(data)).items():
-            figures[f"{kind}, congress, sface, gallery of {count}"] = rate
+        for change in changes:
+            for count, rate in sharing(*sets["congress"], change, sface(data)).items():
+                key = f"{kind}, congress, sface, gallery of {count}"
+                figures[key] = max(figures[key], rate)
     return figures

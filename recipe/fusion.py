@@ -36,10 +36,10 @@ class Fusion(NamedTuple):
     bias: float
     #: The codes' cosine times their quality.
     code: float = 0
-    #: The embedding's cosine, alone and times the codes' quality.
+    #: The embedding's cosine, and how far that with the other people is above the usual.
     deep: float = 0
-    sure_deep: float = 0
-    #: The verifier's opinion, and the lesser of that and the plain correlation.
+    cohort: float = 0
+    #: The verifier's score, and the lesser of that and the plain correlation.
     network: float = 0
     texture: float = 0
     #: How far the better quality is below `least_quality`.
@@ -52,7 +52,9 @@ class Fusion(NamedTuple):
 
 WEIGHTS = (
     Fusion(_LIFT, code=0.28, network=0.3, texture=0.15),
-    Fusion(_LIFT, deep=0.2, network=0.2, flaw=-0.4, crowding=-0.16, least_quality=0.72),
+    Fusion(
+        _LIFT, deep=0.2, cohort=-0.6, network=0.2, flaw=-0.4, crowding=-0.16, least_quality=0.72
+    ),
 )
 
 
@@ -101,8 +103,8 @@ def _tail(matcher: Matcher, crops: Array, embeddings: Floats | None, deep: bool)
     if deep and embeddings is None:
         return 0
     faces = [(c.tobytes(), embeddings[i].tobytes() if deep else b"") for i, c in enumerate(crops)]
-    entries = [Entry(crop, matcher.summary(crop), vector) for crop, vector in faces]
-    index = Index(matcher, {"": entries}, _Teachers(embeddings.shape[1]) if deep else None)
+    people = {str(i): [Entry(c, matcher.summary(c), vector)] for i, (c, vector) in enumerate(faces)}
+    index = Index(matcher, people, _Teachers(embeddings.shape[1]) if deep else None)
     scores = np.array([index.scores(*face) for face in faces])
     others = ~np.eye(len(faces), dtype=bool)
     if embeddings is not None:

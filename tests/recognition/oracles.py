@@ -109,15 +109,18 @@ def score(weights, evidence):
     return max(value, fine - rival - 0.3)
 
 
-def fused(weights, crowded, codes, vectors, textures):
-    """Of the first face against the others."""
-    bias, code, deep, sure_deep, network, texture, flaw, crowding, least, most = weights
+def fused(weights, crowded, codes, vectors, owners, textures):
+    """Of the first face against the others, which show the people `owners`."""
+    bias, code, deep, cohort, network, texture, flaw, crowding, least, most = weights
     directions, qualities = codes[:, :128] / 320, codes[:, 128] / 127
     quality, along = np.sqrt(qualities[0] * qualities[1:]), directions @ crowded / 320
+    cosines = vectors[1:] @ vectors[0]
+    excess = np.bincount(owners, (cosines - 0.2).clip(0, 0.25)) / np.bincount(owners)
     total = (
         bias
         + code * quality * (directions[1:] @ directions[0])
-        + (deep + sure_deep * quality) * (vectors[1:] @ vectors[0])
+        + deep * cosines
+        + cohort * (excess.sum() - excess[owners]) / (len(excess) + 9)
         + network * textures[:, 0]
         + texture * textures[:, :2].min(1)
         + flaw * (least - np.maximum(qualities[0], qualities[1:])).clip(0)

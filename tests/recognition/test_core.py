@@ -181,12 +181,14 @@ def test_the_likeliest_photos_get_their_whole_score_and_the_rest_follow(size):
     features, summaries = zip(*map(matcher.describe, cut), strict=True)
     vectors = np.random.default_rng(0).normal(0, 0.4, (61, size)).astype(np.float32)
     entries = [Entry(*parts) for parts in zip(cut, summaries, map(bytes, vectors), strict=True)]
-    index = Index(matcher, {"": entries[1:]}, SimpleNamespace(size=size) if size else None)
+    owners = np.repeat(np.arange(20), [1, 2, 3, 6] * 5)
+    people = {str(n): [entries[1 + i] for i in np.flatnonzero(owners == n)] for n in range(20)}
+    index = Index(matcher, people, SimpleNamespace(size=size) if size else None)
     found = index.scores(cut[0], bytes(vectors[0]))
 
     codes = np.array([np.frombuffer(summary, np.int8, 129) for summary in summaries])
     fused = partial(
-        oracles.fused, arrays["fusion"][int(size > 0)], arrays["crowded"], codes, vectors
+        oracles.fused, arrays["fusion"][int(size > 0)], arrays["crowded"], codes, vectors, owners
     )
     order = np.argsort(-fused(np.array([[0.14, 0.14, 0]])))
     listed = order[:8]

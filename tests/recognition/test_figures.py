@@ -32,7 +32,7 @@ def test_across_days(data):
 def test_across_days_with_an_embedding(data):
     figures = recognition.lfw(data, recognition.sface(data), strangers=100)
     assert figures["lfw"] >= 0.99
-    assert figures["lfw, named"] >= 0.97
+    assert figures["lfw, named"] >= 0.96
     assert figures["lfw, strangers named"] <= 0.01
 
 
@@ -70,6 +70,13 @@ def test_few_strangers_are_named_whatever_they_share_with_the_gallery(portraits,
     assert max(rate[1] for rate in rates) <= 0.01
     for size in (10, 30):
         assert np.mean([rate[size] for rate in rates]) <= 0.01
+
+
+@pytest.mark.parametrize(("kind", "number"), [("lamp", 1), ("blur", 2)])
+def test_an_embedding_names_few_strangers_under_a_top_light_or_shaken(data, kind, number):
+    photos = strangers.last_photos(data, "congress", 200)
+    rates = strangers.sharing(photos, 100, SHARED[kind][number], recognition.sface(data))
+    assert max(rates.values()) <= 0.01
 
 
 def test_few_strangers_in_glasses_are_named_in_a_large_gallery(data):

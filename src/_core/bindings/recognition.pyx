@@ -217,8 +217,8 @@ cdef class Index:
         cdef float* out = floats_of(result)
         cdef Scratch* scratch = thread_scratch()
         with nogil:
-            status = steps.score_photos(people.matcher, &query, people.photos,
-                                        rules.photo_count(people), out, scratch)
+            status = steps.score_photos(people.matcher, &query, people.photos, people.ends,
+                                        people.count, out, scratch)
         checked(status)
         return result
 

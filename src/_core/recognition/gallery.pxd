@@ -75,7 +75,8 @@ cdef inline Status match_face(const People* people, const Image* image, const fl
     cdef float* each = take_floats(scratch, photos)
     cdef Query query = Query(crop, vector, people.vector_size, image, landmarks)
     if (scratch.failed or crop_face(matcher, image, landmarks, crop, scratch) != OK
-            or score_photos(matcher, &query, people.photos, photos, each, scratch) != OK):
+            or score_photos(matcher, &query, people.photos, people.ends, people.count, each,
+                            scratch) != OK):
         return OUT_OF_MEMORY
     for person in range(people.count):
         scores[person] = each[people.ends[person] - 1]

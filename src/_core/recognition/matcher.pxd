@@ -34,7 +34,7 @@ cdef struct Placement:
 
 cdef struct Fusion:
     # The weights of the terms in `recipe/fusion.py`, and where its two penalties start.
-    float bias, code, deep, sure_deep, network, texture, flaw, crowding
+    float bias, code, deep, cohort, network, texture, flaw, crowding
     float least_quality, most_crowding
 
 cdef struct Matcher:

@@ -5,8 +5,10 @@ A score is the texture's own or, if that is higher, a weighted sum of all the ev
 
 from libc.stdint cimport int8_t, uint8_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 from _core.base.image cimport Image
+from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.vector cimport dot
@@ -54,30 +56,38 @@ cdef struct Query:
 
 
 cdef inline Status score_photos(const Matcher* matcher, const Query* query, Photo** photos,
-                                int count, float* scores, Scratch* scratch) noexcept nogil:
-    """Photos off the shortlist score below all on it."""
-    cdef int mark = scratch.used, likeliest = -1, i, k
+                                const int* ends, int people, float* scores,
+                                Scratch* scratch) noexcept nogil:
+    """Each person's photos stop at their one of `ends`. Those off the shortlist score the least."""
+    cdef int mark = scratch.used, count = ends[people - 1] if people else 0, likeliest = -1, i, k
     cdef int8_t[SUMMARY_SIZE] summary
     cdef int[SHORTLIST] shortlist
     cdef float[SHORTLIST] careful
     cdef int8_t* own = <int8_t*>take(scratch, FEATURE_SIZE)
+    cdef float* deep = take_floats(scratch, count)
+    cdef float* excess = take_floats(scratch, people)
     if scratch.failed or summarise_crop(matcher, query.crop, NULL, own, summary, scratch) != OK:
         return OUT_OF_MEMORY
+    cdef const Fusion* weights = &matcher.fusion[query.vector != NULL]
+    memset(deep, 0, count * sizeof(float))
+    if query.vector:
+        _weigh_embedding(weights, query, photos, ends, people, excess, deep)
     cdef float crowding = code_cosine(summary, matcher.crowded), least = 1e9, most = 0
     cdef Texture texture = Texture(0.14, 0.14, 0), best = Texture(0.2, 0, 0)
     for i in range(count):
-        scores[i] = _fused(matcher, query, summary, crowding, photos[i], texture)
+        scores[i] = _fused(matcher, weights, summary, crowding, photos[i], deep[i], texture)
     cdef int listed = _pick(summary, query.vector != NULL, photos, count, scores, shortlist,
                             scratch)
     cdef Comparison* comparison = new_comparison(own, scratch)
     cdef const int8_t* features
     for k in range(listed):
-        features = _features_of(matcher, photos[shortlist[k]], scratch)
+        i = shortlist[k]
+        features = _features_of(matcher, photos[i], scratch)
         if scratch.failed or not features:
             return OUT_OF_MEMORY
         texture = weigh_texture(&matcher.verifier, comparison, features)
-        careful[k] = _fused(matcher, query, summary, crowding, photos[shortlist[k]], texture)
-        least, scores[shortlist[k]] = min(least, careful[k]), 0
+        careful[k] = _fused(matcher, weights, summary, crowding, photos[i], deep[i], texture)
+        least, scores[i] = min(least, careful[k]), 0
         if texture.network > best.network:
             likeliest, best = k, texture
     if likeliest >= 0 and query.image and careful[likeliest] < <float>0.3:
@@ -93,22 +103,42 @@ cdef inline Status score_photos(const Matcher* matcher, const Query* query, Phot
     return OUT_OF_MEMORY if scratch.failed else OK
 
 
-cdef inline float _fused(const Matcher* matcher, const Query* query, const int8_t* code,
-                         float crowding, const Photo* photo, Texture texture) noexcept nogil:
+cdef inline void _weigh_embedding(const Fusion* w, const Query* query, Photo** photos,
+                                  const int* ends, int people, float* excess,
+                                  float* deep) noexcept nogil:
+    """The cosine with each photo, less a cohort's: a shared lamp makes a face resemble everybody.
+
+    The other people count by how far they pass the usual cosine of strangers. The cap and the
+    unseen people keep a few relatives, or one person under two names, from counting for much.
+    """
+    cdef float usual = 0.2, cap = 0.25, unseen = 10, total = 0, cosine, others
+    cdef int person, first, i
+    for person in range(people):
+        first, excess[person] = ends[person - 1] if person else 0, 0
+        for i in range(first, ends[person]):
+            cosine = dot(query.vector, photos[i].vector, query.vector_size)
+            deep[i] = w.deep * cosine
+            excess[person] += clamp(cosine - usual, 0, cap) / (ends[person] - first)
+        total += excess[person]
+    for person in range(people):
+        others = (total - excess[person]) / (people - 1 + unseen)
+        for i in range(ends[person - 1] if person else 0, ends[person]):
+            deep[i] += w.cohort * others
+
+
+cdef inline float _fused(const Matcher* matcher, const Fusion* w, const int8_t* code,
+                         float crowding, const Photo* photo, float deep,
+                         Texture texture) noexcept nogil:
     """Strangers score high when both photos are poor, or both faces lie where many do."""
-    cdef const Fusion* w = &matcher.fusion[query.vector != NULL]
     cdef float quality = pair_quality(code, photo.summary)
     cdef float better = <float>max(code[CODE_SIZE], photo.summary[CODE_SIZE]) / <int>QUALITY_UNIT
-    cdef float total = (w.bias + w.code * quality * code_cosine(code, photo.summary)
+    cdef float total = (w.bias + deep + w.code * quality * code_cosine(code, photo.summary)
                         + w.network * texture.network
                         + w.texture * min(texture.network, texture.plain)
                         + w.flaw * max(w.least_quality - better, 0))
     if crowding > w.most_crowding:
         crowding = min(crowding, code_cosine(photo.summary, matcher.crowded))
         total += w.crowding * max(crowding - w.most_crowding, 0)
-    if query.vector:
-        total += (w.deep + w.sure_deep * quality) * dot(query.vector, photo.vector,
-                                                        query.vector_size)
     return max(texture.score, above_zero(total))
 
 

@@ -27,7 +27,7 @@ cdef struct RecognitionSteps:
                              Scratch*) noexcept nogil
     int (*most_redundant)(const uint8_t**, int) noexcept nogil
     Status (*derive_features)(const uint8_t*, const VirtualFace*, int8_t*, Scratch*) noexcept nogil
-    Status (*score_photos)(const Matcher*, const Query*, Photo**, int, float*,
+    Status (*score_photos)(const Matcher*, const Query*, Photo**, const int*, int, float*,
                            Scratch*) noexcept nogil
     Comparison* (*new_comparison)(const int8_t*, Scratch*) noexcept nogil
     void (*gather_evidence)(Comparison*, const int8_t*, float*) noexcept nogil
