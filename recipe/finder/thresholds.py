@@ -19,10 +19,11 @@ from recipe.finder.variation import WildVariation, wild_variation
 from recipe.finder.windows import shows_enough
 
 #: Each of the verifier's two looks may lose this share of the faces that are found without it.
-LOSS, FACES = 0.01, 5000
+#: Less than that costs a quarter more time, and finds no more.
+LOSS, FACES = 0.005, 5000
 #: The last threshold lets this share of the scenes have a false face. A scene, searched down to
 #: 20 px, has about as many places as a photo of 640×480 searched as usual.
-FALSE_RATE, SCENES = 0.001, 30_000
+FALSE_RATE, SCENES = 0.002, 30_000
 _MIN_SIZE = 20
 _LEVELS = np.arange(-8, 24, 0.25)
 
