@@ -94,4 +94,5 @@ def measure(data: Path) -> dict[str, float]:
             for count, rate in sharing(*sets["congress"], change, sface(data)).items():
                 key = f"{kind}, congress, sface, gallery of {count}"
                 figures[key] = max(figures[key], rate)
-    return figures
+    plain = sharing(*sets["fairface"], SHARED["nothing"][0], sface(data))
+    return figures | {"nothing, fairface, sface, gallery of 1000": plain[1000]}
