@@ -58,6 +58,7 @@ export OPENBLAS_NUM_THREADS = 1
 within = export PATH="$(CURDIR)/.venv-$(1)/bin:$$PATH" LDISR_DATA="$(abspath $(DATA))" \
 	LDISR_SOURCES="$(abspath $(OPEN_SOURCES))" &&
 EXTRAS_test := [plot,dask,heic,mesh]
+EXTRAS_bench := [plot]
 
 .PRECIOUS: .venv-%/created
 .venv-%/created: pyproject.toml

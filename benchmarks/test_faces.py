@@ -1,5 +1,6 @@
 """The face finder against YuNet and dlib."""
 
+from functools import partial
 from itertools import cycle
 
 import cv2
@@ -9,7 +10,7 @@ import pytest
 
 import ldisr
 from benchmarks import rivals
-from measurements.faces import boxed_photos, landmark_error, lfpw_photos, moved, recall
+from measurements.faces import boxed_photos, found_boxes, landmark_error, lfpw_photos, moved, recall
 
 
 @pytest.fixture(scope="module")
@@ -43,25 +44,30 @@ def test_fit_landmarks(race, dlib_predictor, photos, width):
     )
 
 
-@pytest.fixture(scope="module", params=["wider", "wider, half size", "scenes", "masks"])
+#: The photos, YuNet's scale, and our `min_size`. Without a scale, it gets that of equal accuracy.
+CONTESTS = [("wider", None, None), ("wider", 0.5, None), ("scenes", None, None)]
+CONTESTS += [("masks", None, None), ("masks", None, 80)]
+
+
+@pytest.fixture(scope="module", params=CONTESTS, ids=str)
 def contest(request, data):
-    """Photos, and YuNet's scale and threshold: those of equal accuracy, unless a size is named."""
-    folder, _, size = request.param.partition(",")
+    folder, scale, min_size = request.param
     photos = list(boxed_photos(data, folder))
-    ours = recall(photos)
-    scale, threshold = (0.5, 0.6) if size else rivals.yunet_as_accurate(photos, *ours)
+    ours = recall(photos, partial(found_boxes, min_size=min_size))
+    scale, threshold = (scale, 0.6) if scale else rivals.yunet_as_accurate(photos, *ours)
     theirs = recall(photos, rivals.yunet(scale, threshold))
+    folder += f", from {min_size} px" if min_size else ""
     name = "{}: {:.1%} ({} false); YuNet at {}: {:.1%} ({})".format(folder, *ours, scale, *theirs)
-    return name, [image for image, _ in photos[::3]], scale, threshold
+    return name, [image for image, _ in photos[::3]], scale, threshold, min_size
 
 
 @pytest.mark.parametrize("bare", [False, True], ids=["OpenCV", "onnxruntime"])
 def test_find_faces_against_yunet(race, contest, bare):
-    name, images, scale, threshold = contest
-    yunet = rivals.yunet(scale, threshold)
+    name, images, scale, threshold, min_size = contest
+    find, yunet = partial(ldisr.find_faces, min_size=min_size), rivals.yunet(scale, threshold)
     peer = rivals.bare_yunet(images, scale) if bare else lambda: list(map(yunet, images))
     job = f"find_faces in {name}{', its bare network' * bare}"
-    race(job, lambda: list(map(ldisr.find_faces, images)), peer, 1 if bare else 2, len(images))
+    race(job, lambda: list(map(find, images)), peer, 1 if bare else 2, len(images))
 
 
 def race_finders(race, job, frames, target):

@@ -95,8 +95,8 @@ def boxed_photos(data: Path, folder: str) -> Iterator[tuple[Array, Array]]:
         yield ldisr.read_image(path), np.reshape(boxes[path.name], (-1, 5))
 
 
-def found_boxes(image: Array) -> Array:
-    return np.reshape([face.box for face in ldisr.find_faces(image)], (-1, 4))
+def found_boxes(image: Array, min_size: float | None = None) -> Array:
+    return np.reshape([face.box for face in ldisr.find_faces(image, min_size=min_size)], (-1, 4))
 
 
 def overlaps(results: Array, truth: Array) -> Array:
