@@ -7,6 +7,7 @@ from skimage.color import rgb2lab
 
 import ldisr
 from ldisr.cli import main
+from tests.lighting.encodings import encoded, linear, shown, stored
 from tests.lighting.faces import SIDE, cheeks, difference
 from tests.portraits.scenes import exposed, face_colour, side_lit
 
@@ -25,6 +26,25 @@ def test_exposure_and_white_balance_are_mended_in_the_whole_picture(astronaut, g
         return np.linalg.norm([on_face, on_wall], axis=1)
 
     assert (errors(mended) < 0.6 * errors(photo)).all()
+
+
+PURE = 150 * np.uint8([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0, 1, 1), (1, 0, 1)])
+
+
+@pytest.mark.parametrize("gamma", ["pq", "hlg"])
+@pytest.mark.parametrize("gains", [0.3, (0.5, 0.31, 0.15)], ids=["dark", "warm"])
+def test_pure_colours_in_hdr(astronaut, gamma, gains):
+    """Those of BT.709 change as in an ordinary photo, and those of BT.2020 keep their hue."""
+    photo = exposed(astronaut, gains)
+    photo[:2, :6], points = PURE, ldisr.find_faces(photo)[0].landmarks
+    hdr = encoded(photo, gamma)
+    hdr[1, :6] = stored((PURE / 255) ** 2.2, gamma)
+    mended = ldisr.enhance(hdr, points, gamma=gamma)
+    narrow, wanted = shown(mended[0, :6], gamma), ldisr.enhance(photo, points)[0, :6]
+    assert wanted.max() > 1.1 * PURE.max()
+    np.testing.assert_allclose(narrow, wanted, atol=10)
+    wide = linear(mended[1, :6], gamma)
+    assert ((wide * (PURE == 0)).max(1) < 0.1 * wide.max(1)).all()
 
 
 def test_fill_light_lifts_the_shadow_and_keeps_the_lit_side(portrait):

@@ -119,6 +119,18 @@ cdef inline void to_narrow_gamut(float* red, float* green, float* blue,
         blue[i] = <float>-0.0182 * r - <float>0.1006 * g + <float>1.1188 * b
 
 
+cdef inline void to_wide_gamut(float* red, float* green, float* blue,
+                               Py_ssize_t count) noexcept nogil:
+    """The exact inverse of `to_narrow_gamut`."""
+    cdef Py_ssize_t i
+    cdef float r, g, b
+    for i in range(count):
+        r, g, b = red[i], green[i], blue[i]
+        red[i] = <float>0.62741040 * r + <float>0.32926539 * g + <float>0.04332421 * b
+        green[i] = <float>0.06912493 * r + <float>0.91954912 * g + <float>0.01132594 * b
+        blue[i] = <float>0.01642191 * r + <float>0.08804011 * g + <float>0.89553798 * b
+
+
 cdef inline void to_view(Transfer transfer, float* values, Py_ssize_t count,
                          bint coloured) noexcept nogil:
     """Stored values become those of an ordinary photo with `transfer.gamma`, but not clipped.

@@ -1,10 +1,12 @@
 """Runs of pixels as the gains see them, and multiplying those pixels, for any layout and curve."""
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from _core.base.image cimport Image, cropped
-from _core.base.transfer cimport POWER, SRGB, VIEW_GAMMA, raise_row, to_linear, to_stored, to_view
+from _core.base.transfer cimport (
+    POWER, SRGB, VIEW_GAMMA, raise_row, to_linear, to_narrow_gamut, to_stored, to_wide_gamut,
+)
 from _core.kernels.colours cimport (
     add_colours, colour_count, is_packed_bytes, load_byte_colours, read_colours,
 )
@@ -16,6 +18,10 @@ from _core.kernels.wide cimport (
 )
 from _core.lighting.curves cimport larger
 
+cdef extern from *:
+    # No HDR light counts as less, so that a gain can raise a colour that BT.709 has as 0.
+    const float LEAST_LIGHT "1e-9f"
+
 cdef enum:
     # Pixels at once: a multiple of every vector's width, and few enough to stay in the cache.
     RUN = 256
@@ -26,6 +32,8 @@ cdef struct Pixels:
     # As stored, and with a gamma of 2.2. The second may be the first.
     float[3 * RUN] stored, converted
     const float* view
+    # Of HDR: linear, in the view's primaries, and so negative outside their gamut.
+    float[3 * RUN] light
     # The caller's gains on `view`, which `to_stored_gains` turns into those on `stored`.
     float[3 * RUN] gains
 
@@ -108,8 +116,11 @@ cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_
         for c in range(3):
             srgb_to_views(stored + c * RUN, count + LANES - 1 & -LANES, &pixels.converted[c * RUN])
     elif image.transfer.curve != POWER:
-        memcpy(pixels.converted, stored, sizeof(pixels.stored))
-        to_view(image.transfer, pixels.converted, RUN, True)
+        to_linear(image.transfer, stored, 3 * RUN, pixels.light)
+        to_narrow_gamut(pixels.light, &pixels.light[RUN], &pixels.light[2 * RUN], RUN)
+        for i in range(3 * RUN):
+            pixels.converted[i] = larger(pixels.light[i], LEAST_LIGHT)
+        raise_row(pixels.converted, 3 * RUN, 1 / VIEW_GAMMA, pixels.converted)
         for i in range(3 * RUN):
             pixels.converted[i] *= <float>1 / white
     elif not is_view(image):
@@ -175,7 +186,8 @@ cdef inline void to_stored_gains(const Image* image, Pixels* pixels) noexcept no
     """A gain of 1 stays exactly 1."""
     cdef float* gains = pixels.gains
     cdef float* light = pixels.converted
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, c
+    cdef bint same
     if image.transfer.curve == POWER:
         if not is_view(image):
             raise_row(gains, 3 * RUN, VIEW_GAMMA / image.transfer.gamma, gains)
@@ -186,10 +198,26 @@ cdef inline void to_stored_gains(const Image* image, Pixels* pixels) noexcept no
                        pixels.window.width + LANES - 1 & -LANES, gains + i * RUN)
         return
     raise_row(gains, 3 * RUN, VIEW_GAMMA, gains)
-    to_linear(image.transfer, pixels.stored, 3 * RUN, light)
-    for i in range(3 * RUN):
-        light[i] *= gains[i]
+    _scale_light(pixels.light, gains, light)
+    to_wide_gamut(light, light + RUN, light + 2 * RUN, RUN)
     to_stored(image.transfer, light, 3 * RUN, light)
     for i in range(3 * RUN):
-        light[i] /= larger(pixels.stored[i], 1e-6)
-        gains[i] = 1 if (gains[i] == 1) | (pixels.stored[i] <= 0) else light[i]
+        light[i] = light[i] / larger(pixels.stored[i], 1e-6) if pixels.stored[i] > 0 else 1
+    for i in range(RUN):
+        same = (gains[i] == 1) & (gains[RUN + i] == 1) & (gains[2 * RUN + i] == 1)
+        for c in range(3):
+            gains[c * RUN + i] = 1 if same else light[c * RUN + i]
+
+
+cdef inline void _scale_light(const float* light, const float* gains, float* out) noexcept nogil:
+    """The gains hold only in the view's primaries. What lies outside those follows the rest."""
+    cdef Py_ssize_t i, c
+    cdef float before, after
+    for i in range(RUN):
+        before = after = 0
+        for c in range(3):
+            out[c * RUN + i] = larger(light[c * RUN + i], LEAST_LIGHT) * gains[c * RUN + i]
+            before += larger(light[c * RUN + i], LEAST_LIGHT)
+            after += out[c * RUN + i]
+        for c in range(3):
+            out[c * RUN + i] -= larger(-light[c * RUN + i], 0) * (after / before)
