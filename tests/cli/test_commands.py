@@ -142,6 +142,27 @@ def test_what_landmarks_writes_relight_reads(astronaut, how):
     )
 
 
+@pytest.mark.parametrize("format", ["pts", "ljson", "json", "npy"])
+def test_landmarks_are_printed_in_the_format_asked_for(format):
+    run(f"landmarks a.png -o m.{format}")
+    printed = run(f"landmarks a.png --format {format}").stdout_bytes
+    assert printed == Path(f"m.{format}").read_bytes()
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12])
+@pytest.mark.parametrize(
+    "line", ["enhance {} -o out.jpg", "normalize {} -o out.avif", "landmarks {} --draw out.png"]
+)
+def test_a_sensors_low_bits_do_not_become_a_black_picture(line, bits):
+    ldisr.write_image("low.png", read_image("a.png").astype(np.uint16) << bits - 8)
+    means = []
+    for name in ("a.png", "low.png"):
+        run(line.format(name))
+        result = read_image(line.split()[-1])
+        means.append(result.mean() / np.iinfo(result.dtype).max)
+    assert means[1] == pytest.approx(means[0], abs=0.01)
+
+
 def test_landmarks_beside_the_photos_and_drawn():
     Path("in/b.pts").write_text("a person's own labels")
     assert "your own" in run("landmarks in -o in -j 1", 1).stderr
@@ -172,6 +193,16 @@ def test_estimate():
     assert f"=a.png: azimuth {light.azimuth:.1f}," in run("estimate =a.png").stdout
     (row,) = csv.DictReader(io.StringIO(run("estimate =a.png --csv").stdout))
     assert row["file"] == "'=a.png" and float(row["elevation"]) == record["elevation"]
+
+
+def test_the_lights_of_a_folder_in_one_table():
+    run("estimate in -o lights.csv"), run("estimate in -o lights.jsonl")
+    rows = csv.DictReader(io.StringIO(Path("lights.csv").read_text()))
+    lines = map(json.loads, Path("lights.jsonl").read_text().splitlines())
+    wanted = {r["file"]: r["azimuth"] for r in records(run("estimate in --json"))}
+    for table in (rows, lines):
+        assert {r["file"]: float(r["azimuth"]) for r in table} == wanted
+    assert len(wanted) == 2
 
 
 def test_plots():

@@ -5,7 +5,7 @@ cimport numpy as cnp
 
 from _core.base.image cimport Image
 from _core.base.transfer cimport VIEW_GAMMA
-from _core.bindings.arguments cimport floats_of, public_image, succeeded, thread_context
+from _core.bindings.arguments cimport floats_of, image_of, public_image, succeeded, thread_context
 from _core.bindings.space_view cimport light_of
 from _core.bindings.tables cimport table_for
 from _core.capi.context cimport Context
@@ -40,6 +40,10 @@ def photo(frame, str name):
     succeeded(checks.check_photo(<Context*>thread_context(), &image, name.encode(), VIEW_GAMMA,
                                  &view))
     return frame
+
+
+def bits(frame):
+    return image_of(frame).bits
 
 
 def landmarks(points, usual, Py_ssize_t height, Py_ssize_t width):

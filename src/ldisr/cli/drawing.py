@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ldisr.arrays import Array
-from ldisr.files.photo import with_depth, without_alpha
+from ldisr.files.photo import at_full_scale, with_depth, without_alpha
 from ldisr.geometry import ibug
 
 #: The iBUG points that lines join: (first, past the last, whether they close a loop).
@@ -20,7 +20,7 @@ _SHIFT = 4
 def as_canvas(pixels: Array) -> Array:
     """An 8-bit RGB copy, on which colours show."""
     canvas = np.empty((*pixels.shape[:2], 3), np.uint8)
-    canvas[:] = np.atleast_3d(with_depth(without_alpha(pixels), 8))
+    canvas[:] = np.atleast_3d(with_depth(at_full_scale(without_alpha(pixels)), 8))
     return canvas
 
 

@@ -36,8 +36,8 @@ class Findings:
 
     line: Callable[[Result], str]
     row: Callable[[Record], Record]
-    #: Whether an output with an extension is one table of all inputs.
-    tables: bool = False
+    #: Whether a .json output is one table of all inputs, as the other kinds of file are.
+    json_tables: bool = False
 
     def run(
         self,
@@ -53,7 +53,7 @@ class Findings:
             raise click.UsageError("Give one of --csv and --json.")
         if output == STDOUT:
             output, as_json = None, not as_csv
-        table = output if self.tables and output and Output(output).is_file else None
+        table = output if output and self._is_table(output) else None
         outputs = [] if table or not output else [_output(output, ".json", (".json",))]
         if plot:
             from ldisr.plots import new_figure
@@ -80,6 +80,9 @@ class Findings:
         with self._table(table) as write:
             shows.append(write)
             job.run(task, outputs, show, landmarks=landmarks)
+
+    def _is_table(self, output: str) -> bool:
+        return Output(output).is_file and (self.json_tables or suffix_of(output) != ".json")
 
     def _rows(self, table: Table) -> Show:
         def show(result: Result) -> None:

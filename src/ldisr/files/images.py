@@ -11,7 +11,7 @@ from ldisr.errors import FormatError, InputError
 from ldisr.files import colour, formats
 from ldisr.files.atomic import PathLike, mode_like, parsing, read_bytes, write_bytes
 from ldisr.files.metadata import Policy, exif_tags, kept_metadata
-from ldisr.files.photo import Info, Parts, Photo, swap_red_blue, upright, white_of
+from ldisr.files.photo import Info, Parts, Photo, at_full_scale, swap_red_blue, upright, white_of
 from ldisr.frames import PIXEL_TYPES, Gamma, ImageLike, checked_frame
 
 MAX_FILE_BYTES = (1 << 31) - (1 << 20)
@@ -126,6 +126,8 @@ def write_photo(
         raise InputError(f"{path}: the name gives no format; expected {formats.FORMAT_NAMES}")
     if quality is not None and quality not in range(1, 101):
         raise InputError(f"quality is {quality!r}; expected a whole number from 1 to 100")
+    if format not in ("png", "tiff", "netpbm") and info.get("format") not in ("avif", "heif"):
+        pixels = at_full_scale(pixels)  # Those two sources state their depth.
     if pixels.ndim == 2 and format in ("webp", "avif"):  # They store grey as colour.
         pixels = np.dstack([pixels] * 3)
     if info and pixels.shape[2:] == (4,) and format in ("jpeg", "netpbm"):

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ldisr._core import checks
 from ldisr.arrays import Array
 from ldisr.errors import FormatError
-from ldisr.frames import MAX_PIXELS, MAX_SIDE
+from ldisr.frames import MAX_PIXELS, MAX_SIDE, checked_frame
 
 #: An encoded file, in pieces that need not be joined.
 Parts: TypeAlias = list[bytes | memoryview]
@@ -107,6 +108,15 @@ def with_depth(pixels: Array, bits: int) -> Array:
     if pixels.itemsize * 8 > bits:
         return ((pixels.astype(np.uint32) + 128) // 257).astype(np.uint8)
     return pixels
+
+
+def at_full_scale(pixels: Array) -> Array:
+    """A sensor's 8, 10 or 12 bits spread over their uint16, whose low bits are about to be lost."""
+    if pixels.dtype != np.uint16 or (bits := checks.bits(checked_frame(pixels))) == 16:
+        return pixels
+    levels, spread = np.rint(np.linspace(0, 65535, 1 << bits)).astype(np.uint16), pixels.copy()
+    without_alpha(spread)[:] = levels[without_alpha(pixels)]
+    return spread
 
 
 def white_of(pixels: Array) -> Any:

@@ -39,7 +39,7 @@ class PlottedAssess(Assess):
 @finding_options
 def command(gamma: Gamma | None, every: float, model: str | None, **rest: Any) -> None:
     """Score the light on the largest face: uniformity, exposure, colour cast and clipping."""
-    Findings(_line, _row, tables=True).run(
+    Findings(_line, _row, json_tables=True).run(
         PlottedAssess(gamma=gamma, every=every, model=model), **rest
     )
 

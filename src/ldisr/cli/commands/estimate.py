@@ -23,7 +23,8 @@ class PlottedEstimate(Estimate):
     "-o",
     "--output",
     type=options.PATH,
-    help="Also save each light as JSON, which --light reads. With a folder, the job can resume.",
+    help="Save each light as JSON, which --light reads: in a folder, the job can resume. A .csv or "
+    ".jsonl file gets one table of all.",
 )
 @click.option("--fast", is_flag=True, help="Fit the nine basis lights to an average head, in grey.")
 @finding_options

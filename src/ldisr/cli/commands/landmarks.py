@@ -86,6 +86,8 @@ def command(
 
     Without an output, prints the points as CSV.
     """
+    if format not in (None, "csv") and not (output or as_json or draw == STDOUT):
+        output = STDOUT
     printed = (output == STDOUT and format is None) or not (output or draw)
     output = None if printed else output
     outputs = [Output(output, f".{format or 'pts'}", file_suffixes=SUFFIXES)] if output else []

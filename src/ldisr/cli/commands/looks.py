@@ -16,7 +16,7 @@ from ldisr.cli import options
 from ldisr.cli.batch import Batch, print_records
 from ldisr.files.images import read_photo, write_photo
 from ldisr.files.metadata import Policy
-from ldisr.files.photo import Photo, white_of, without_alpha
+from ldisr.files.photo import Photo, at_full_scale, white_of, without_alpha
 from ldisr.frames import Gamma, checked_frame
 from ldisr.lighting import Light, enhance, relight
 
@@ -39,7 +39,7 @@ class Sheet(CopyTask):
         frame = checked_frame(photo.pixels, "rgb", gamma=gamma)
         given = self.landmarks_in(item, photo.pixels, gamma)
         found = resolve_landmarks(frame, given, model, every_face=True)
-        pixels, faces = _reduced(photo.pixels, np.array(found))
+        pixels, faces = _reduced(at_full_scale(photo.pixels), np.array(found))
         window = _window(faces, pixels)
         tiles = {"original": _tile(pixels[window])}
         for name in Light.LOOKS:
