@@ -53,6 +53,11 @@ def test_the_reference_names_everything_public():
             assert area in ("kernels", "plots", "training") or name in dir(ldisr), name
 
 
+def test_a_star_import_brings_the_lazily_loaded_names():
+    exec("from ldisr import *", names := {})
+    assert {"relight", "Relighter", "enhance_files"} <= set(names) and "importlib" not in names
+
+
 def test_each_equation_has_its_function():
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     rows = re.findall(r"^\| ?(\d*)[^|]*\|[^|]+\| `(\w+)` \| `(\S+)` \|$", page, re.MULTILINE)

@@ -27,6 +27,8 @@ else:
         """Loads on first use what would slow the import down."""
         if name in ("batch", "plots", "training", "video"):
             return importlib.import_module(f"ldisr.{name}")
+        if name == "__all__":
+            return [n for n in __dir__() if not n.startswith(("_", "importlib", "TYPE_CHECKING"))]
         for package in () if name.startswith("_") else ("video", "batch"):
             module = importlib.import_module(f"ldisr.{package}")
             if name in module.__all__:

@@ -3,9 +3,11 @@
 import ctypes as c
 import json
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,6 +130,16 @@ def test_the_plug_in_in_ffmpeg_takes_commands_while_it_runs(folder, frames):
     color = np.array([1, 0.5, 0.25]) ** 2.2
     assert_alike(found[:8], expected(frames[:8], -45, 0, color=color), frames[:8])
     assert np.array_equal(found[8:], frames[8:])
+
+
+def test_the_manuals_padding_serves_any_width(folder, frames):
+    page = (Path(__file__).parents[2] / "docs" / "plug-in.md").read_text("utf-8")
+    filters, raw = re.search("'(split.*)'", page)[1], ("-f", "rawvideo", "-pix_fmt", "rgba")
+    frames = frames[:, :, :250] | np.uint8([0, 0, 0, 255])
+    source = *raw, "-s", "250x256", "-r", str(RATE), "-i", "-"
+    command = [program("ffmpeg"), "-v", "error", *source, "-vf", filters, *raw, "-"]
+    found, wanted = through(command, frames, FREI0R_PATH=folder), expected(frames).astype(int)
+    assert abs(found - wanted).mean() < 0.3 * abs(frames - wanted).mean()
 
 
 def test_the_plug_in_in_gstreamer(folder, frames, tmp_path):
