@@ -36,7 +36,7 @@ OPTIONAL = {
 
 
 @pytest.fixture
-def sound(host, portrait, points):
+def valid(host, portrait, points):
     """Right arguments for every call. A constructor's last one, its result, is left out."""
     image, out = image_of(portrait.copy()), image_of(np.zeros_like(portrait))
     model, light, ones = host.model, host.light(LIGHT), np.ones(3)
@@ -106,8 +106,8 @@ def assert_refused(host, name, arguments, match=None):
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_null_in_each_place(host, sound, name):
-    arguments = sound[name]
+def test_null_in_each_place(host, valid, name):
+    arguments = valid[name]
     run(host, name, arguments)
     for i, kind in enumerate(table.SIGNATURES[name][2 : 2 + len(arguments)]):
         changed = [*arguments[:i], None, *arguments[i + 1 :]]
@@ -145,8 +145,8 @@ def test_null_handles(host):
     ],
     ids=str,
 )
-def test_each_image_of_each_call_is_checked(host, sound, fields):
-    for name, arguments in sound.items():
+def test_each_image_of_each_call_is_checked(host, valid, fields):
+    for name, arguments in valid.items():
         for i, argument in enumerate(arguments):
             if isinstance(argument, table.Image):
                 image = image_of(argument.pixels)
@@ -163,15 +163,15 @@ def test_each_image_of_each_call_is_checked(host, sound, fields):
 @pytest.mark.parametrize(
     "name", ["relight", "relight_people", "enhance", "apply_ratio", "warp_to_reference"]
 )
-def test_an_unfit_output(host, sound, name, fields):
+def test_an_unfit_output(host, valid, name, fields):
     for field, value in fields.items():
-        setattr(sound[name][-1], field, value)
-    assert_refused(host, name, sound[name], "^out ")
+        setattr(valid[name][-1], field, value)
+    assert_refused(host, name, valid[name], "^out ")
 
 
-def test_numbers_out_of_range(host, sound):
-    del sound["gallery_identify"], sound["tracker_name"]  # Any number is a threshold.
-    for name, arguments in sound.items():
+def test_numbers_out_of_range(host, valid):
+    del valid["gallery_identify"], valid["tracker_name"]  # Any number is a threshold.
+    for name, arguments in valid.items():
         for i, kind in enumerate(table.SIGNATURES[name][2:]):
             values = {
                 "f": (-1, np.inf, np.nan),
@@ -208,12 +208,12 @@ def test_numbers_out_of_range(host, sound):
         ("solve", 2, "rows", 0, "weights"),
     ],
 )
-def test_a_wrong_field(host, sound, name, index, field, value, match):
-    setattr(sound[name][index], field, value)
-    assert_refused(host, name, sound[name], match)
+def test_a_wrong_field(host, valid, name, index, field, value, match):
+    setattr(valid[name][index], field, value)
+    assert_refused(host, name, valid[name], match)
 
 
-def test_wrong_contents(host, sound, portrait, points):
+def test_wrong_contents(host, valid, portrait, points):
     many = sum([LIGHT] * 33)
     for name, index, value, match in [
         ("warp_new", 2, np.int32([0, 1, 3]), "triangles is 3; expected 0 to 2"),
@@ -230,5 +230,5 @@ def test_wrong_contents(host, sound, portrait, points):
         ("relight", 3, points / 256, "normalised"),
         ("relight", 3, points[:, ::-1].copy(), "do not form a face"),
     ]:
-        arguments = sound[name]
+        arguments = valid[name]
         assert_refused(host, name, [*arguments[:index], value, *arguments[index + 1 :]], match)

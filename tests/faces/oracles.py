@@ -49,8 +49,8 @@ def stage(model, index, described, shape):
         described.reshape(len(described), -1, 4).astype(int),
         model.expert_weights[own],
     )
-    opinions = np.clip(np.rint(sums * model.expert_scales[own] + model.expert_biases[own]), 0, 127)
-    totals = np.einsum("aif,abiuf->bu", opinions.reshape(-1, 8, 4), model.pooling_weights[own])
+    responses = np.clip(np.rint(sums * model.expert_scales[own] + model.expert_biases[own]), 0, 127)
+    totals = np.einsum("aif,abiuf->bu", responses.reshape(-1, 8, 4), model.pooling_weights[own])
     pooled = totals.ravel() * model.pooling_scales[index] + model.pooling_biases[index]
     pooled[:64] = np.maximum(pooled[:64], 0)
     modes = model.modes[:count]

@@ -309,7 +309,7 @@ cdef Comparison* comparison_with(probe) except NULL:
 
 
 def textures(verifier, probe, tuple photos):
-    """Rows of the verifier's opinion, the plain correlation and their score, for training."""
+    """Rows of the verifier's output, the plain correlation and their score, for training."""
     cdef const Verifier* weights = verifier_of(verifier)
     result = np.empty((len(photos), 3), np.float32)
     cdef Texture* out = <Texture*>floats_of(result)

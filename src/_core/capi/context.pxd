@@ -80,9 +80,9 @@ cdef inline void blame_file(Context* context, const char* path, const char* prob
     context.status = LDISR_FILE_ERROR
 
 
-cdef inline int check(Context* context, bint sound, const char* name,
+cdef inline int check(Context* context, bint valid, const char* name,
                       const char* problem) noexcept nogil:
-    if sound:
+    if valid:
         return LDISR_OK
     snprintf(context.message, MESSAGE_SIZE, "%s %s", name, problem)
     return refused(context)

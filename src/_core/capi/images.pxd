@@ -14,7 +14,7 @@ from ldisr.capi cimport (
 )
 
 
-cdef inline bint is_sound_stride(Py_ssize_t stride, Py_ssize_t size) noexcept nogil:
+cdef inline bint is_good_stride(Py_ssize_t stride, Py_ssize_t size) noexcept nogil:
     """Aligned, and far from where an offset could overflow."""
     return stride % size == 0 and -1e12 < stride < 1e12
 
@@ -46,7 +46,7 @@ cdef inline int check_image(Context* context, const ldisr_image* given, const ch
 
 
 cdef inline Image view_of_image(const ldisr_image* given) noexcept nogil:
-    """`given` is sound."""
+    """`given` is valid."""
     cdef int format = given.format & ~LDISR_DETAILED
     cdef Image image = array_image(given.data, given.width, given.height, ldisr_channels(format),
                                    given.type)
@@ -96,11 +96,11 @@ cdef inline int _check_details(Context* context, const ldisr_image* given, const
 
 cdef inline bint _is_aligned(const Image* image, Py_ssize_t size) noexcept nogil:
     return ((<size_t>image.data | <size_t>image.u | <size_t>image.v) % size == 0
-            and is_sound_stride(image.row_stride, size)
-            and is_sound_stride(image.pixel_stride, size)
-            and is_sound_stride(image.channel_stride, size)
-            and is_sound_stride(image.chroma_row_stride, size)
-            and is_sound_stride(image.chroma_pixel_stride, size))
+            and is_good_stride(image.row_stride, size)
+            and is_good_stride(image.pixel_stride, size)
+            and is_good_stride(image.channel_stride, size)
+            and is_good_stride(image.chroma_row_stride, size)
+            and is_good_stride(image.chroma_pixel_stride, size))
 
 
 cdef inline int check_photo(Context* context, const ldisr_image* given, const char* name,

@@ -16,7 +16,7 @@ from _core.capi.context cimport (
     check_step, refused, status_of,
 )
 from _core.capi.copies cimport copy_points, is_same_view, move_clear_of
-from _core.capi.images cimport check_image, check_out, check_sides, check_size, is_sound_stride
+from _core.capi.images cimport check_image, check_out, check_sides, check_size, is_good_stride
 from _core.faces.plausibility cimport all_finite
 from _core.kernels.colours cimport colour_count
 from _core.kernels.least_squares cimport BAD_WEIGHT, Basis, fit_images
@@ -192,8 +192,8 @@ cdef inline int _check_matrix(Context* context, const ldisr_matrix* given, const
     stack[0] = Stack(<const uint8_t*>given.data, given.rows, given.row_stride, given.column_stride,
                      given.type)
     return check(context, <size_t>given.data % given.type == 0
-                 and is_sound_stride(given.row_stride, given.type)
-                 and is_sound_stride(given.column_stride, given.type), name,
+                 and is_good_stride(given.row_stride, given.type)
+                 and is_good_stride(given.column_stride, given.type), name,
                  "is misaligned or has a huge stride; expected an address and strides in bytes "
                  "that are multiples of a sample's size")
 

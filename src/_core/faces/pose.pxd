@@ -24,11 +24,11 @@ cdef inline void head_rotation(const float* solver, const float* points, int cou
         for i in range(count):
             a[k] += solver[k * count + i] * (points[2 * i] - points[0])
             b[k] -= solver[k * count + i] * (points[2 * i + 1] - points[1])
-    cdef bint sound = _normalize(a) and _normalize(b)
+    cdef bint valid = _normalize(a) and _normalize(b)
     # The sum and the difference of two unit vectors are at right angles.
     for k in range(3):
         a[k], b[k] = a[k] + b[k], a[k] - b[k]
-    if not (sound and _normalize(a) and _normalize(b)):
+    if not (valid and _normalize(a) and _normalize(b)):
         for k in range(9):
             rotation[k] = k % 4 == 0
         return

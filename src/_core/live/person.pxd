@@ -26,7 +26,7 @@ from _core.portraits.portrait cimport Portrait, read_portrait_colours
 from _core.tracking.track cimport Track
 
 cdef struct Person:
-    # The id of their last track, and that track if it has a sound fit in this frame.
+    # The id of their last track, and that track if it has a good fit in this frame.
     int64_t id
     const Track* track
     # Seconds with a track and since, the share of its fit that the landmarks take, and of the light

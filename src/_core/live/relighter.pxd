@@ -29,7 +29,7 @@ from _core.portraits.crop cimport AREA
 from _core.portraits.enhance cimport Verdict, add_verdict, choose_grade, mend_cells, verdict_of
 from _core.portraits.grade cimport Grade, apply_grade, grade_portrait
 from _core.portraits.relight cimport relight_cells
-from _core.tracking.track cimport Models, Track, is_sound
+from _core.tracking.track cimport Models, Track, is_good
 from _core.tracking.tracker cimport (
     Tracker, TrackerSettings, free_tracker, new_tracker, update_tracker,
 )
@@ -216,12 +216,12 @@ cdef inline void _match_tracks(Relighter* own) noexcept nogil:
 
 
 cdef inline bint _is_free(const Relighter* own, const Track* track) noexcept nogil:
-    """Whether it is a sound fit that nobody has yet."""
+    """Whether it is a good fit that nobody has yet."""
     cdef Person* person
     for person in own.people[:own.count]:
         if person.track == track:
             return False
-    return is_sound(track.confidence)
+    return is_good(track.confidence)
 
 
 cdef inline Status _admit(Relighter* own, const Image* image, bint cut,

@@ -146,7 +146,7 @@ cdef inline float _second_look(const Matcher* matcher, const Query* query, Photo
                                Texture first, Scratch* scratch) noexcept nogil:
     """The texture's score with the face cut in the photo's shape, as hard light bends landmarks.
 
-    What two photos share lines up better too, so the verifier's first opinion keeps half its say.
+    What two photos share lines up better too, so the verifier's first output keeps half its weight.
     """
     cdef float[2 * CROP_POINTS] points
     cdef uint8_t* crop = <uint8_t*>take(scratch, CROP_PIXELS)

@@ -31,7 +31,7 @@ cdef struct Verifier:
     float peak_scale, peak_bias
 
 cdef struct Texture:
-    # The verifier's opinion and the plain correlation, on one scale, and the score from both.
+    # The verifier's output and the plain correlation, on one scale, and the score from both.
     float network, plain, score
 
 

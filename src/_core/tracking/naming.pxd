@@ -9,7 +9,7 @@ from _core.recognition.gallery cimport NOBODY, Match, People, match_face, one_fa
 from _core.tracking.ballot cimport (
     Ballot, Sighting, cast_vote, clear_ballot, note_seen, question_due,
 )
-from _core.tracking.track cimport Track, is_sound
+from _core.tracking.track cimport Track, is_good
 from _core.tracking.tracker cimport Tracker
 
 
@@ -26,7 +26,7 @@ cdef inline Track* track_to_ask(Tracker* tracker, const People* people) noexcept
             clear_ballot(ballot)
         note_seen(ballot, now)
         due = question_due(ballot, _sighting_of(track))
-        if is_sound(track.confidence) and due < soonest:
+        if is_good(track.confidence) and due < soonest:
             asked, soonest = track, due
     return asked if soonest <= now and people.count else NULL
 

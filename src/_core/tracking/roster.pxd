@@ -6,7 +6,7 @@ from libc.stdlib cimport calloc, free
 from _core.faces.pyramid cimport Similarity, scale_of
 from _core.tracking.identity cimport hand_over, match_margin
 from _core.tracking.track cimport (
-    Models, Track, distance_between, free_track, has_faded, is_sound, new_track,
+    Models, Track, distance_between, free_track, has_faded, is_good, new_track,
 )
 
 cdef enum:
@@ -71,11 +71,11 @@ cdef inline Track* last_lost(const Roster* roster) noexcept nogil:
     return found
 
 
-cdef inline int count_live(const Roster* roster, bint sound_only) noexcept nogil:
+cdef inline int count_live(const Roster* roster, bint good_only) noexcept nogil:
     cdef int count = 0
     cdef Track* track
     for track in roster.tracks[:roster.count]:
-        count += track.live and (is_sound(track.confidence) or not sound_only)
+        count += track.live and (is_good(track.confidence) or not good_only)
     return count
 
 

@@ -65,12 +65,12 @@ cdef struct Track:
     # its own has been coming out from behind one.
     bint covered
     double emerging
-    # Frames in a row without a sound fit, and the evidence that the face is someone else's.
+    # Frames in a row without a good fit, and the evidence that the face is someone else's.
     int misses, doubts
-    # The last sound fit's place, and the mean confidence of the last few.
+    # The last good fit's place, and the mean confidence of the last few.
     Similarity frame
     float usual_confidence
-    # By the tracker's clock: the first and the last sound fit, and the last move of the filters.
+    # By the tracker's clock: the first and the last good fit, and the last move of the filters.
     double born, seen, moved
     Motion motion
     Filter light_filter
@@ -105,7 +105,7 @@ cdef inline void free_track(Track* track) noexcept nogil:
     free(track)
 
 
-cdef inline bint is_sound(float confidence) noexcept nogil:
+cdef inline bint is_good(float confidence) noexcept nogil:
     return confidence >= <float>0.5
 
 
@@ -131,7 +131,7 @@ cdef inline Status fit_track(Track* track, const ShapeModel* model, const Image*
     if fit_near(model, image, track.restart, track.fitted, &fit, scratch) != OK:
         return OUT_OF_MEMORY
     track.confidence, track.hidden = fit.confidence, fit.hidden
-    if not is_sound(track.confidence):
+    if not is_good(track.confidence):
         return refit_track(track, model, image, track.landmarks, scratch)
     # A search that had far to go may have stopped short.
     if distance_between(start, head_frame(model, track.fitted)) > <float>0.07:
@@ -167,7 +167,7 @@ cdef inline void move_track(Track* track, const ShapeModel* model, double now,
         filter_motion(&track.motion, model, track.fitted, now - track.moved,
                       track.landmarks if smooth else track.motion.points)
     track.moved = now
-    if is_sound(track.confidence):
+    if is_good(track.confidence):
         track.seen, track.frame = now, head_frame(model, track.fitted)
         track.usual_confidence += <float>0.3 * (track.confidence - track.usual_confidence)
     track.box = bounding_box(track.landmarks, model.point_count)
@@ -176,7 +176,7 @@ cdef inline void move_track(Track* track, const ShapeModel* model, double now,
 
 cdef inline float quality_of(const Track* track, int point_count,
                              const Image* image) noexcept nogil:
-    """What a sound fit says of identity: less if it is unsure, turned away or partly unseen."""
+    """What a good fit says of identity: less if it is unsure, turned away or partly unseen."""
     cdef float unseen = 0, facing = cosf(track.pose.yaw * <float>0.017453292)
     cdef int i
     for i in range(point_count):

@@ -27,11 +27,11 @@ from _core.tracking.roster cimport (
 from _core.tracking.scene cimport notice_cut, remember_scene
 from _core.tracking.sweep cimport Sweep, search_around, sweep_on, swept_size
 from _core.tracking.track cimport (
-    Models, Track, fit_track, has_faded, is_sound, light_track, move_track, quality_of, refit_track,
+    Models, Track, fit_track, has_faded, is_good, light_track, move_track, quality_of, refit_track,
 )
 
 cdef enum:
-    # A face is dropped on the frame after this many without a sound fit.
+    # A face is dropped on the frame after this many without a good fit.
     _MISSES = 4
     # Sure fits of a stranger after which a track ends, even in an unbroken picture.
     _DOUBTS = 12
@@ -142,7 +142,7 @@ cdef inline Status _follow(Tracker* tracker, const Image* image, Faces* faces,
         frame = head_frame(&tracker.models.shape, track.fitted)
         if is_known(faces, frame) or not _is_in_view(frame, image):
             track.confidence = 0
-        elif is_sound(track.confidence):
+        elif is_good(track.confidence):
             faces.frames[faces.count], faces.fits[faces.count].confidence = frame, 0
             faces.count += 1
     return OK
@@ -163,7 +163,7 @@ cdef inline Status _search(Tracker* tracker, const Image* image, bint jumped, Fa
                              faces, scratch) != OK:
         return OUT_OF_MEMORY
     for track in tracker.roster.tracks[:tracker.roster.count]:
-        if track.live and not is_sound(track.confidence):
+        if track.live and not is_good(track.confidence):
             frame = head_frame(&models.shape, track.landmarks)
             if search_around(&models.detector, &models.shape, image, frame, faces, scratch) != OK:
                 return OUT_OF_MEMORY
@@ -186,9 +186,9 @@ cdef inline Status _confirm(Tracker* tracker, Track* track, const Image* image, 
     """Move a live track to its fit, unless it is lost or now shows someone else."""
     cdef Models* models = &tracker.models
     cdef bint strange = True
-    if not is_sound(track.confidence):
+    if not is_good(track.confidence):
         take_nearest(track, models, faces)
-    track.misses = 0 if is_sound(track.confidence) else track.misses + 1
+    track.misses = 0 if is_good(track.confidence) else track.misses + 1
     track.live = track.misses <= _MISSES
     track.cut |= track.restart
     if notice_cut(&track.scene, image, &track.cut, scratch) != OK:

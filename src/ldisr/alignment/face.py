@@ -8,7 +8,7 @@ import numpy as np
 from ldisr.arrays import Array, Floats
 
 #: Confidences: the least of a good fit, and that below which the points mean nothing.
-SOUND, LOST = 0.5, 0.05
+GOOD, LOST = 0.5, 0.05
 
 
 class Pose(NamedTuple):

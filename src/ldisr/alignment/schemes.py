@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ldisr import _core
-from ldisr.alignment.face import LOST, SOUND
+from ldisr.alignment.face import GOOD, LOST
 from ldisr.arrays import Array, Floats
 from ldisr.errors import NoFaceError
 from ldisr.frames import Frame
@@ -48,15 +48,15 @@ def from_five_points(frame: Frame, points: Floats, weights: Floats, model: Shape
     a, b = similarity(weights @ model.mean_shape, points)
     start = as_points(a * as_complex(model.mean_shape) + b)
 
-    def judged(fitted: Floats, confidence: float) -> tuple[float, Floats]:
+    def scored(fitted: Floats, confidence: float) -> tuple[float, Floats]:
         # A neighbour's face is no answer, however well it fits.
         distance = np.linalg.norm(weights @ fitted - points, axis=1).mean()
         return confidence if distance < _FURTHEST * abs(a.item()) else 0, fitted
 
-    fits = [judged(*_core.faces.refit(model, frame, start))]
-    if fits[0][0] < SOUND:
+    fits = [scored(*_core.faces.refit(model, frame, start))]
+    if fits[0][0] < GOOD:
         box = (*start.min(0), *np.ptp(start, axis=0))
-        fits.append(judged(*_core.faces.refit(model, frame, start, box=box)))
+        fits.append(scored(*_core.faces.refit(model, frame, start, box=box)))
     confidence, fitted = max(fits, key=lambda fit: fit[0])
     if not confidence >= LOST:
         x, y = points.mean(0)

@@ -140,7 +140,7 @@ class LDAClassifier(CorrelationClassifier):
     Parameters
     ----------
     shrinkage : float
-        Noise added to the scatter within labels, as a share of its mean. It keeps the axes sound
+        Noise added to the scatter within labels, as a share of its mean. It keeps the axes stable
         when there are fewer images than pixels.
     """
 

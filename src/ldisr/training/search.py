@@ -88,8 +88,8 @@ def _moving(model: ShapeModel, stage: int, samples: _Samples) -> _Objective:
 def _judging(model: ShapeModel, stage: int, samples: _Samples) -> _Objective:
     """Cross-entropy against a label that falls with the error and with what is hidden."""
     errors = np.linalg.norm(samples.truths - samples.shapes, axis=2).mean(1)
-    sound = np.interp(errors, (0.055, 0.1), (1, 0)) * np.interp(samples.hidden, (0.2, 0.7), (1, 0))
-    labels = sound[:, None].astype(np.float32)
+    good = np.interp(errors, (0.055, 0.1), (1, 0)) * np.interp(samples.hidden, (0.2, 0.7), (1, 0))
+    labels = good[:, None].astype(np.float32)
 
     def gradient(outputs: Floats, batch: Array) -> Floats:
         return np.asarray(0.5 + 0.5 * np.tanh(outputs / 2) - labels[batch])
