@@ -6,7 +6,9 @@ from _core.base.image cimport Image, cropped, is_packed
 from _core.base.scalar cimport clamp
 from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
-from _core.base.transfer cimport POWER, is_hdr, raise_row, to_linear, to_narrow_gamut, to_stored
+from _core.base.transfer cimport (
+    POWER, is_hdr, raise_row, to_linear, to_narrow_gamut, to_stored, to_wide_gamut,
+)
 from _core.kernels.colours cimport add_colours, colour_count, read_colours
 from _core.kernels.ratio cimport brightest_row, multiply_row, multiply_yuv_rows
 from _core.kernels.srgb cimport srgb_gains, srgb_to_views
@@ -131,7 +133,8 @@ cdef inline void _change_light(const Image* image, float* stored, Py_ssize_t cou
                                float* changes) noexcept nogil:
     """Under a curve that is no power, no gain on stored values is one on light.
 
-    HDR is scaled as light, and sRGB as its view. Three rows of working memory follow `stored`.
+    HDR is scaled as light, in BT.709's primaries if the gains have a colour, and sRGB as its view.
+    Three rows of working memory follow `stored`.
     """
     cdef Py_ssize_t colours = colour_count(image), c, x
     cdef bint hdr = is_hdr(image.transfer)
@@ -149,11 +152,18 @@ cdef inline void _change_light(const Image* image, float* stored, Py_ssize_t cou
             changes[x] = clamp(stored[x], 0, 1e6) * (changes[x] - <float>1)
         return
     raise_row(gains, planes * count, image.transfer.gamma, gains)
+    if planes == 3:
+        to_narrow_gamut(changes, changes + count, changes + 2 * count, count)
     for c in range(colours):
         _multiply(gains + c % planes * count, count, changes + c * count)
+    if planes == 3:
+        to_wide_gamut(changes, changes + count, changes + 2 * count, count)
+        # Each gain now bears on every channel.
+        for x in range(count):
+            gains[x] = 1 if gains[x] == gains[count + x] == gains[2 * count + x] == 1 else 0
     to_stored(image.transfer, changes, colours * count, changes)
     for c in range(colours):
-        _subtract(stored + c * count, gains + c % planes * count, count, changes + c * count)
+        _subtract(stored + c * count, gains, count, changes + c * count)
 
 
 cdef inline void _multiply_ratio(const Image* image, const float* stored, const float* changes,
@@ -176,19 +186,19 @@ cdef inline void _multiply_ratio(const Image* image, const float* stored, const 
 cdef inline void _roll_off_light(const Image* image, const float* light, Py_ssize_t count,
                                  int planes, float white, float* gains,
                                  float* peaks) noexcept nogil:
-    cdef Py_ssize_t x, c
+    """One gain gives way to the brightest channel, and three each to their own."""
+    cdef Py_ssize_t x
     memcpy(peaks, light, colour_count(image) * count * sizeof(float))
-    if colour_count(image) == 3:
-        if is_hdr(image.transfer):
-            to_narrow_gamut(peaks, peaks + count, peaks + 2 * count, count)
+    if colour_count(image) == 3 and is_hdr(image.transfer):
+        to_narrow_gamut(peaks, peaks + count, peaks + 2 * count, count)
+    if colour_count(image) > planes:
         for x in range(count):
             peaks[x] = larger(larger(peaks[x], peaks[count + x]), peaks[2 * count + x])
     if is_hdr(image.transfer):
-        raise_row(peaks, count, 1 / image.transfer.gamma, peaks)
-    for x in range(count):
+        raise_row(peaks, planes * count, 1 / image.transfer.gamma, peaks)
+    for x in range(planes * count):
         peaks[x] *= <float>1 / white
-    for c in range(planes):
-        _roll_off(peaks, count, gains + c * count)
+    _roll_off(peaks, planes * count, gains)
 
 
 cdef inline void _subtract(const float* stored, const float* gains, Py_ssize_t count,
