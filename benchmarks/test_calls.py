@@ -42,6 +42,7 @@ CALLS = {
     "relight, fast, sRGB": lambda p: ldisr.relight(
         p.image, LAMP, p.points, gamma="srgb", fast=True
     ),
+    "enhance, Display P3": lambda p: ldisr.enhance(p.image, p.points, gamma="display-p3"),
     "enhance, sRGB": lambda p: ldisr.enhance(p.image, p.points, gamma="srgb"),
     "relight": lambda p: ldisr.relight(p.image, LAMP, p.points),
     "relight, fast": lambda p: ldisr.relight(p.image, LAMP, p.points, fast=True),

@@ -107,6 +107,7 @@ cdef extern from "ldisr.h" nogil:
         "((ldisr_relighter_options)LDISR_RELIGHTER_DEFAULTS)"
     const ldisr_look LDISR_LOOK_DEFAULTS "((ldisr_look)LDISR_LOOK_DEFAULTS)"
     const float LDISR_GAMMA_SRGB, LDISR_GAMMA_PQ, LDISR_GAMMA_HLG
+    const float LDISR_GAMMA_DISPLAY_P3, LDISR_GAMMA_ADOBE_RGB, LDISR_GAMMA_PROPHOTO
     const ldisr_relight_options LDISR_RELIGHT_DEFAULTS \
         "((ldisr_relight_options)LDISR_RELIGHT_DEFAULTS)"
     const ldisr_tracker_options LDISR_TRACKER_DEFAULTS \

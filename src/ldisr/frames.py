@@ -11,8 +11,8 @@ from ldisr.arrays import Array, as_array
 from ldisr.errors import InputError, InputTypeError
 
 ChannelOrder: TypeAlias = Literal["rgb", "bgr", "nv12", "i420", "yuyv", "uyvy", "p010"]
-Curve: TypeAlias = Literal["srgb", "pq", "hlg"]
-#: How values encode light: the exponent of a power, or a transfer curve's name.
+Curve: TypeAlias = Literal["srgb", "pq", "hlg", "display-p3", "adobe-rgb", "prophoto"]
+#: How values encode light: the exponent of a power, or the name of a curve or a colour space.
 Gamma: TypeAlias = float | Curve
 Matrix: TypeAlias = Literal["bt601", "bt709", "bt2020", "ycgco"]
 #: An array, anything that exposes one, a Pillow image, or a `YuvFrame`.

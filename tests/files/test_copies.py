@@ -14,13 +14,11 @@ from PIL import Image, ImageCms, IptcImagePlugin, PngImagePlugin
 import ldisr
 from ldisr import read_gamma, read_image, write_image
 from tests.batch.folders import LIGHT, portrait, relight
+from tests.lighting.encodings import SPACES, WIDER
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 EXIF, GPS, INTEROP = 0x8769, 0x8825, 0xA005
-#: From linear sRGB, as the spaces' standards give them.
-TO_P3 = [[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]]
-TO_ADOBE = [[0.7151, 0.2849, 0], [0, 1, 0], [0, 0.0412, 0.9588]]
-TO_2020 = [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.088, 0.8956]]
+TO_P3, TO_ADOBE, TO_2020 = SPACES["display-p3"][1], SPACES["adobe-rgb"][1], WIDER
 #: Flat patches, which lossy formats keep. They stay below where HDR's highlights roll off.
 PATCHES = np.array([[[180, 80, 70], [90, 170, 90], [80, 80, 180], [170, 130, 110], [30, 30, 30]]])
 #: Since 4.12.
@@ -107,11 +105,14 @@ def iccp(profile):
 
 P3_NCLX = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6}
 SOURCES = {
-    "adobe": (2.2, adobe_jpeg),
-    "p3 heic": ("srgb", lambda: save_heic(stored(srgb_curve, TO_P3), **P3_NCLX, full_range_flag=1)),
-    "p3 avif": ("srgb", lambda: save_avif(stored(srgb_curve, TO_P3), 12, 13)),
+    "adobe": ("adobe-rgb", adobe_jpeg),
+    "p3 heic": (
+        "display-p3",
+        lambda: save_heic(stored(srgb_curve, TO_P3), **P3_NCLX, full_range_flag=1),
+    ),
+    "p3 avif": ("display-p3", lambda: save_avif(stored(srgb_curve, TO_P3), 12, 13)),
     "cICP over iCCP": (
-        "srgb",
+        "display-p3",
         lambda: save_png(stored(srgb_curve, TO_P3), cICP=b"\x0c\r\0\1", iCCP=iccp(SRGB)),
     ),
     "pq": ("pq", lambda: save_png(stored(pq, TO_2020, "uint16"), cICP=b"\x09\x10\0\1")),
@@ -164,6 +165,43 @@ def test_a_copy_looks_as_its_source(kind):
     for suffix in ("png", "avif"):  # These have tags that Pillow does not show.
         patches = shown(copy("back.bmp", copy(f"copy.{suffix}")))[16::32, 16::32]
         assert abs(patches - PATCHES).max() <= (8 if gamma == 1 else 5), suffix
+
+
+@pytest.mark.parametrize(
+    ("space", "power", "colorants"),
+    [
+        (
+            "display-p3",
+            2.2,
+            [(0.5151, 0.2412, -0.001), (0.292, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)],
+        ),
+        (
+            "adobe-rgb",
+            2.2,
+            [(0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446)],
+        ),
+        ("prophoto", 1.8, [(0.7977, 0.288, 0), (0.1352, 0.7119, 0), (0.0313, 0.0001, 0.8249)]),
+    ],
+)
+def test_a_profile_names_its_colour_space(space, power, colorants):
+    profile = bytearray(power_profile(power))
+    for tag, xyz in zip((b"rXYZ", b"gXYZ", b"bXYZ"), colorants, strict=True):
+        at = int.from_bytes(profile[profile.index(tag) + 4 :][:4]) + 8
+        profile[at : at + 12] = np.rint(np.multiply(xyz, 65536)).astype(">i4").tobytes()
+    save(stored(srgb_curve), "jpeg", icc_profile=bytes(profile))
+    assert read_gamma("source") == space
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_a_dark_linear_photo_is_not_taken_for_fewer_bits(astronaut, suffix):
+    photo = portrait(astronaut)
+    pixels = stored(lambda light: 0.06 * light, None, "uint16", photo)
+    save_png(pixels, iCCP=iccp(power_profile(1)))
+    np.testing.assert_array_equal(read_image(copy(f"dark.{suffix}")), pixels, strict=True)
+    assert shown(copy("dark.jpg")).mean() < 0.3 * photo.mean()
+    assert ldisr.enhance_files(f"dark.{suffix}", "out").done
+    mended = read_image(f"out/dark.{suffix}")
+    assert mended.dtype == np.uint16 and mended.mean() > 4 * pixels.mean()
 
 
 @pytest.mark.parametrize("suffix", ["png", "avif", "heic"])

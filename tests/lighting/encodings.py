@@ -9,6 +9,12 @@ A, B, C = 0.17883277, 0.28466892, 0.55991073
 HLG_WHITE = (np.exp((0.75 - C) / A) + B) / 12
 #: BT.709's primaries to BT.2020's, from BT.2087.
 WIDER = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+#: Each wide colour space's curve, and its primaries from sRGB's.
+SPACES = {
+    "display-p3": ("srgb", [[0.8225, 0.1775, 0], [0.0332, 0.9668, 0], [0.0171, 0.0724, 0.9105]]),
+    "adobe-rgb": (2.2, [[0.7151, 0.2849, 0], [0, 1, 0], [0, 0.0412, 0.9588]]),
+    "prophoto": (1.8, [[0.529, 0.33, 0.141], [0.098, 0.874, 0.028], [0.017, 0.118, 0.865]]),
+}
 WEIGHTS = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
 
 
@@ -37,17 +43,22 @@ def stored(light, gamma):
     return y ** (1 / gamma)
 
 
+def _space(gamma):
+    return SPACES.get(gamma, (gamma, WIDER if gamma in ("pq", "hlg") else np.eye(3)))
+
+
 def encoded(photo, gamma, brightness=1):
     """The light of an 8-bit photo of gamma 2.2, stored through another curve."""
-    light = (photo / 255) ** 2.2 * brightness
-    return stored(light @ WIDER.T if gamma in ("pq", "hlg") else light, gamma).astype(np.float32)
+    light, (curve, matrix) = (photo / 255) ** 2.2 * brightness, _space(gamma)
+    light = light @ np.transpose(matrix) if light.ndim == 3 else light
+    return stored(light, curve).astype(np.float32)
 
 
 def shown(values, gamma, brightness=1):
     """The reverse of `encoded`, neither rounded nor clipped at white."""
-    light = linear(values, gamma) / brightness
-    light = light @ np.linalg.inv(WIDER).T if gamma in ("pq", "hlg") else light
-    return 255 * stored(light, 2.2)
+    curve, matrix = _space(gamma)
+    light = linear(values, curve) / brightness
+    return 255 * stored(light @ np.linalg.inv(matrix).T if light.ndim == 3 else light, 2.2)
 
 
 def _matrix(name):

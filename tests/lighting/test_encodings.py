@@ -9,8 +9,9 @@ from PIL import Image
 import ldisr
 from ldisr import _core
 from ldisr.kernels import apply_ratio
-from tests.lighting.encodings import encoded, linear, shown, stored, to_rgb, to_yuv
+from tests.lighting.encodings import SPACES, encoded, linear, shown, stored, to_rgb, to_yuv
 from tests.lighting.faces import ratio_image, relight
+from tests.portraits.scenes import exposed, face_colour
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 LIGHT = ldisr.Light.from_direction(-50, 20)
@@ -140,8 +141,32 @@ def test_a_wrong_description_is_refused(kind, options, message):
         ldisr.find_faces(ldisr.YuvFrame(*np.zeros((3, 4, 4), kind), **options))
 
 
+@pytest.mark.parametrize("gamma", CURVES)
+@pytest.mark.parametrize("color", [(0.1, 0.3, 1), 2700])
+def test_a_coloured_light_on_the_average_head_has_one_hue_under_every_curve(portrait, gamma, color):
+    (photo, points), light = portrait, ldisr.Light.from_direction(-50, 20, color=color)
+    lit = shown(relight(encoded(photo, gamma), light, points, gamma=gamma), gamma)
+    assert_alike(lit, relight(photo, light, points), photo, 0.1)
+
+
+@pytest.mark.parametrize("space", SPACES)
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("call", [ldisr.enhance, ldisr.normalize])
+def test_a_wide_colour_space_gives_the_colours_of_srgb(portrait, space, dtype, call):
+    photo, points = exposed(portrait[0], (0.6, 0.4, 0.2)), portrait[1]
+    white, wanted = 255 if dtype == "uint8" else 1, call(photo, points)
+    wide = (encoded(photo, space) * white + 0.5 * (white > 1)).astype(dtype)
+
+    def error(gamma):
+        result = shown(call(wide, points, gamma=gamma) / white, space)
+        return np.linalg.norm(face_colour(result / 255, points) - face_colour(wanted, points))
+
+    assert error(space) < min(1, 0.5 * error(SPACES[space][0]))
+    np.testing.assert_array_equal(call(wide, points, strength=0, gamma=space), wide)
+
+
 def test_an_unknown_curve_is_refused(portrait):
-    with pytest.raises(ldisr.InputError, match="'srgb', 'pq' or 'hlg'"):
+    with pytest.raises(ldisr.InputError, match="'srgb', 'pq', 'hlg'"):
         relight(portrait[0], LIGHT, gamma="log")
 
 

@@ -18,7 +18,9 @@ from measurements import assessment
 from measurements.assessment import tinted
 from measurements.lighting import yale_people
 from tests.batch.folders import faceless, fill
+from tests.lighting.encodings import encoded
 from tests.lighting.faces import face_mask, moved
+from tests.portraits.scenes import exposed
 from tests.video.clips import portraits, walls, write_clip
 
 
@@ -176,3 +178,27 @@ def test_like_carries_colour_unless_told_not_to(run):
         printed = CliRunner().invoke(main, f"light --like warm.png {flag}").stdout
         assert expected[0] <= Light.from_dict(json.loads(printed)).color[2] <= expected[1]
     run("relight in/=a.png -o out.png -a 10 --white", 2)
+
+
+@pytest.mark.parametrize("stops", [-2, -3, -4, -5])
+@pytest.mark.parametrize("gamma", [1.0, 2.2])
+def test_a_very_dark_face_reads_as_dark_as_it_is(portrait, stops, gamma):
+    right, dark = (
+        assess_light(encoded(portrait[0], gamma, 2.0**n), portrait[1], gamma) for n in (0, stops)
+    )
+    assert dark.exposure - right.exposure == pytest.approx(stops, abs=0.7)
+    assert dark.clipped < 0.03
+
+
+@pytest.mark.parametrize("gains", [(0.2, 1, 0.2), (0.3, 1, 1), (1, 0.2, 1)])
+def test_stage_light_is_a_cast_of_its_own_colour(portrait, gains):
+    photo, points = exposed(portrait[0], gains), portrait[1]
+    assert assess_light(photo, points).cast > 12
+    np.testing.assert_allclose(ldisr.estimate_light(photo, points).color, gains, atol=0.25)
+
+
+@pytest.mark.parametrize("colour", [(60, 190, 120), (110, 180, 230), (200, 60, 220)])
+def test_a_coloured_mask_is_no_stage_light(portrait, colour):
+    photo, points = portrait
+    masked = cv2.fillPoly(photo.copy(), [np.int32(points[[*range(1, 16), 28]])], colour)
+    assert assess_light(masked, points).cast < 8

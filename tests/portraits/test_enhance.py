@@ -7,13 +7,15 @@ from skimage.color import rgb2lab
 
 import ldisr
 from ldisr.cli import main
-from tests.lighting.encodings import encoded, linear, shown, stored
+from tests.lighting.encodings import encoded, linear, shown, stored, to_yuv
 from tests.lighting.faces import SIDE, cheeks, difference
 from tests.portraits.scenes import exposed, face_colour, side_lit
 
 
 @pytest.mark.parametrize(
-    "gains", [(0.2, 0.2, 0.2), (1, 0.62, 0.3), (0.25, 0.32, 0.48)], ids=["dark", "warm", "cold"]
+    "gains",
+    [(0.2, 0.2, 0.2), (1, 0.62, 0.3), (0.25, 0.32, 0.48), (0.3, 1, 0.3), (0.3, 1, 1), (1, 0.3, 1)],
+    ids=["dark", "warm", "cold", "green", "cyan", "magenta"],
 )
 def test_exposure_and_white_balance_are_mended_in_the_whole_picture(astronaut, gains):
     photo = exposed(astronaut, gains)
@@ -40,11 +42,28 @@ def test_pure_colours_in_hdr(astronaut, gamma, gains):
     hdr = encoded(photo, gamma)
     hdr[1, :6] = stored((PURE / 255) ** 2.2, gamma)
     mended = ldisr.enhance(hdr, points, gamma=gamma)
-    narrow, wanted = shown(mended[0, :6], gamma), ldisr.enhance(photo, points)[0, :6]
+    narrow, wanted = shown(mended[:1, :6], gamma)[0], ldisr.enhance(photo, points)[0, :6]
     assert wanted.max() > 1.1 * PURE.max()
     np.testing.assert_allclose(narrow, wanted, atol=10)
     wide = linear(mended[1, :6], gamma)
     assert ((wide * (PURE == 0)).max(1) < 0.1 * wide.max(1)).all()
+
+
+def test_hlg_keeps_its_levels_above_white(portrait):
+    frame = to_yuv(encoded(portrait[0], "hlg", 0.2), 10, "bt2020")
+    frame.y[:2, :60], frame.u[0, :30], frame.v[0, :30] = np.arange(950, 1010), 512, 512
+    mended = ldisr.enhance(frame, portrait[1], gamma="hlg")
+    assert mended.y.mean() > 1.1 * frame.y.mean()
+    np.testing.assert_allclose(mended.y[:2, :60], frame.y[:2, :60], atol=1)
+
+
+@pytest.mark.parametrize("gamma", [1.0, 2.2])
+@pytest.mark.parametrize("gain", [0.04, 2])
+def test_black_stays_black_and_not_below(portrait, gamma, gain):
+    photo = encoded(exposed(portrait[0], gain), gamma)
+    photo[:8] = 0
+    mended = ldisr.enhance(photo, portrait[1], gamma=gamma)
+    assert mended.min() >= 0 and shown(mended[:8], gamma).max() < 1
 
 
 def test_fill_light_lifts_the_shadow_and_keeps_the_lit_side(portrait):

@@ -8,7 +8,7 @@ from _core.base.image cimport UINT16, Image
 cdef inline int bits_in_use(const Image* image) noexcept nogil:
     """Sensors and scanners leave 8, 10 or 12 bits in the low end of a uint16.
 
-    A true 16-bit image that stays below a sixteenth of its range has no face to be seen in it.
+    Unless it is linear, a true 16-bit image below a sixteenth of its range shows no face.
     """
     if image.type != UINT16 or image.u:
         return image.bits

@@ -17,6 +17,17 @@ cdef enum Curve:
     PQ = 16
     HLG = 18
 
+cdef enum Gamut:
+    # sRGB's, or for HDR that of BT.2020.
+    USUAL = 0
+    DISPLAY_P3 = 1
+    ADOBE_RGB = 2
+    PROPHOTO = 3
+
+cdef enum:
+    # A wide gamut with its standard curve has this code plus its own.
+    GAMUT_CODES = 256
+
 # A declaration file can name a float only as an extern that stands for its value.
 cdef extern from *:
     const float VIEW_GAMMA "2.2f"
@@ -38,13 +49,17 @@ cdef struct Transfer:
     float gamma
     # The linear light of a stored 1.
     float peak
+    Gamut gamut
 
 
 cdef inline Transfer transfer_of(float gamma) noexcept nogil:
-    """`gamma` is an exponent, or minus a `Curve`, as the C interface has it."""
+    """`gamma` is an exponent, or minus a curve's or a gamut's code, as the C interface has it."""
+    cdef Gamut gamut = <Gamut>max(<int>-gamma - GAMUT_CODES, 0)
+    if gamut:
+        gamma = -<int>SRGB if gamut == DISPLAY_P3 else VIEW_GAMMA if gamut == ADOBE_RGB else 1.8
     cdef Curve curve = POWER if gamma > 0 else <Curve>(<int>-gamma)
     return Transfer(curve, gamma if curve == POWER else VIEW_GAMMA,
-                    PQ_PEAK if curve == PQ else HLG_PEAK if curve == HLG else 1)
+                    PQ_PEAK if curve == PQ else HLG_PEAK if curve == HLG else 1, gamut)
 
 
 cdef inline bint is_hdr(Transfer transfer) noexcept nogil:

@@ -10,7 +10,7 @@ from _core.base.image cimport Image
 from _core.base.levels cimport bits_in_use
 from _core.base.scratch cimport Scratch
 from _core.base.status cimport OUT_OF_MEMORY
-from _core.base.transfer cimport HLG, PQ, SRGB
+from _core.base.transfer cimport ADOBE_RGB, DISPLAY_P3, GAMUT_CODES, HLG, PQ, PROPHOTO, SRGB
 from _core.capi.context cimport begin, context_free, context_new, message
 from _core.capi.images cimport view_of_image
 from _core.faces.locate cimport is_hidden
@@ -73,9 +73,12 @@ cdef inline Py_ssize_t stride_of(cnp.ndarray array, int axis) noexcept:
 
 cdef inline float gamma_of(object gamma) except? 0:
     """A checked `gamma=` argument, as `transfer_of` takes it."""
-    if isinstance(gamma, str):
+    if not isinstance(gamma, str):
+        return gamma
+    if gamma in ("srgb", "pq", "hlg"):
         return -<int>(SRGB if gamma == "srgb" else PQ if gamma == "pq" else HLG)
-    return gamma
+    return -<int>GAMUT_CODES - <int>(DISPLAY_P3 if gamma == "display-p3"
+                                     else ADOBE_RGB if gamma == "adobe-rgb" else PROPHOTO)
 
 
 cdef inline void* data_of(object array, int type_number) except? NULL:

@@ -4,7 +4,10 @@ from libc.string cimport strcmp
 
 from _core.capi.context cimport Context, check_range
 from _core.faces.plausibility cimport SMALLEST_FACE
-from ldisr.capi cimport LDISR_GAMMA_HLG, LDISR_GAMMA_PQ, LDISR_GAMMA_SRGB, LDISR_OK
+from ldisr.capi cimport (
+    LDISR_GAMMA_ADOBE_RGB, LDISR_GAMMA_DISPLAY_P3, LDISR_GAMMA_HLG, LDISR_GAMMA_PQ,
+    LDISR_GAMMA_PROPHOTO, LDISR_GAMMA_SRGB, LDISR_OK,
+)
 
 cdef enum:
     # Coordinates stay exact in float32, and their products in int32, below these.
@@ -36,6 +39,7 @@ cdef inline int check_number(Context* context, double value, const char* name) n
 
 
 cdef inline int check_gamma(Context* context, float gamma) noexcept nogil:
-    if gamma in (LDISR_GAMMA_SRGB, LDISR_GAMMA_PQ, LDISR_GAMMA_HLG):
+    if gamma in (LDISR_GAMMA_SRGB, LDISR_GAMMA_PQ, LDISR_GAMMA_HLG, LDISR_GAMMA_DISPLAY_P3,
+                 LDISR_GAMMA_ADOBE_RGB, LDISR_GAMMA_PROPHOTO):
         return LDISR_OK
     return check_number(context, gamma, "gamma")

@@ -15,7 +15,7 @@ from _core.lighting.samples cimport total_of
 from _core.networks.network cimport Network
 from _core.portraits.cast cimport face_colourfulness
 from _core.portraits.crop cimport AREA, CELLS, place_crop
-from _core.portraits.portrait cimport Portrait, analyze_portrait
+from _core.portraits.portrait cimport Portrait, analyze_colours, analyze_portrait
 from _core.portraits.standard cimport chroma_of, measure_pixels
 from ldisr.capi cimport ldisr_light_report
 
@@ -49,11 +49,31 @@ cdef inline Status assess_person(const Network* network, const Image* image, con
     for c in range(3):
         card[c] = middle_grey * report.color[c] / luminance_of(report.color)
     report.cast = hypotf(chroma_of(card).a, chroma_of(card).b)
-    report.exposure = _exposure(&portrait)
-    _weigh_light(&portrait, report)
+    report.uniformity = _uniformity(&portrait)
     report.confidence = _confidence(&portrait) * (1 - report.clipped)
+    status = _meter(network, landmarks, &portrait, &report.exposure, scratch)
+    # To the light's root mean square: a face in uneven light is exposed for its lit side.
+    report.exposure -= log2f(report.uniformity) / 2
     scratch.used = mark
-    return OK
+    return status
+
+
+cdef inline Status _meter(const Network* network, const float* landmarks, Portrait* portrait,
+                          float* exposure, Scratch* scratch) noexcept nogil:
+    """The network reads no face as 3 stops too dark, so a dark one is raised and read again."""
+    exposure[0] = _exposure(portrait)
+    cdef float gain = quick_exp2(-exposure[0] / VIEW_GAMMA)
+    cdef float share = smoothstep(exposure[0], -1.8, -2.5)
+    cdef Py_ssize_t i
+    if not share:
+        return OK
+    for i in range(3 * AREA):
+        portrait.colours[i] *= gain
+    portrait.white /= gain
+    cdef Status status = analyze_colours(network, landmarks, portrait, NULL, scratch)
+    if status == OK:
+        exposure[0] += share * (_exposure(portrait) - exposure[0])
+    return status
 
 
 cdef inline void _error_of(const Portrait* portrait, float* stops) noexcept nogil:
@@ -93,9 +113,7 @@ cdef inline float _exposure(const Portrait* portrait) noexcept nogil:
             + VIEW_GAMMA * log2f(portrait.white))
 
 
-cdef inline void _weigh_light(const Portrait* portrait, ldisr_light_report* report) noexcept nogil:
-    """Sets the uniformity, and moves the exposure to the light's root mean square: a face in
-    uneven light is exposed for its lit side."""
+cdef inline float _uniformity(const Portrait* portrait) noexcept nogil:
     cdef Py_ssize_t start = (portrait.crop.down.middle - _REACH) * CELLS, i
     cdef Py_ssize_t count = 2 * _REACH * CELLS
     cdef const float* stops = portrait.stops + start
@@ -109,8 +127,7 @@ cdef inline void _weigh_light(const Portrait* portrait, ldisr_light_report* repo
     for i in range(count):
         light[i] *= scale
         shares[i] = face[i] * light[i]
-    report.uniformity = 1 / larger(dot(shares, light, count) / total, 1)
-    report.exposure -= log2f(report.uniformity) / 2
+    return 1 / larger(dot(shares, light, count) / total, 1)
 
 
 cdef inline float _confidence(const Portrait* portrait) noexcept nogil:

@@ -56,7 +56,9 @@ cdef inline float _warmth(float red, float blue) noexcept nogil:
 cdef inline float missing_blue(const float* tone, const float* cast) noexcept nogil:
     """What the face's blue lacks, once `cast` is applied, for skin not to look yellow or green."""
     cdef float red = tone[0] * quick_exp2(cast[0]), green = tone[1] * quick_exp2(cast[1])
-    cdef float least = larger(green - YELLOWEST * larger(red - green, 0), LEAST_BLUE * green)
+    # Under green light red is lacking too, and blue alone would make it cyan.
+    cdef float lower = smaller(red, green)
+    cdef float least = larger(lower - YELLOWEST * fabsf(red - green), LEAST_BLUE * lower)
     return larger(least - tone[2] * quick_exp2(cast[2]), 0)
 
 

@@ -20,6 +20,7 @@ from _core.portraits.cast cimport (
 )
 from _core.portraits.crop cimport AREA, POINTS, place_crop
 from _core.portraits.fill cimport overexposure, paleness, to_fill
+from _core.portraits.gamut cimport narrow_colour
 from _core.portraits.grade cimport Grade, apply_grade
 from _core.portraits.pixels cimport Target
 from _core.portraits.portrait cimport Portrait, analyze_portrait, to_photo_gamma
@@ -199,6 +200,8 @@ cdef inline Status choose_grade(const Image* image, const Verdict* verdict, Grad
         for c in range(3):
             light[c] += weight * (colour[c] + <float>0.01)
     scratch.used = mark
+    if image.transfer.gamut:
+        narrow_colour(image.transfer.gamut, light)
 
     cdef float along = 0, square = 1e-9
     cdef float grey = (log2f(light[0]) + log2f(light[1]) + log2f(light[2])) / 3

@@ -3,6 +3,7 @@
 from libc.stdint cimport uint8_t
 
 from _core.base.image cimport Image
+from _core.base.transfer cimport VIEW_GAMMA
 from _core.base.vector cimport dot
 from _core.kernels.runs cimport pixel_address
 from _core.kernels.wide cimport LANES, at_least, at_most, fvec, load, splat, store
@@ -41,6 +42,7 @@ cdef inline void apply_grade(const Image* image, const Grade* grade, float stren
     cdef _Gains gains = _gains_of(grade, strength)
     cdef Py_ssize_t x, y = 0, k, rows, count, step = 1 << image.chroma_y_shift
     cdef Py_ssize_t direct = image.width & -LANES if has_direct_bytes(image) else 0
+    cdef float floor = BLACK ** larger(VIEW_GAMMA / image.transfer.gamma, 1)
     cdef Pixels[2] pixels
     while y < image.height:
         rows, x = min(step, image.height - y), direct
@@ -48,7 +50,7 @@ cdef inline void apply_grade(const Image* image, const Grade* grade, float stren
         while x < image.width:
             count = min(image.width - x, <Py_ssize_t>RUN)
             for k in range(rows):
-                read_pixels(image, x, y + k, count, BLACK, white, pixels + k)
+                read_pixels(image, x, y + k, count, floor, white, pixels + k)
                 _grade_run(pixels[k].view, RUN, count, gains, False, pixels[k].gains)
                 to_stored_gains(image, pixels + k)
             add_changes(image, x, y, pixels, rows)

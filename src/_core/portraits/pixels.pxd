@@ -4,8 +4,9 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from _core.base.image cimport Image, cropped
+from _core.base.scalar cimport clamp
 from _core.base.transfer cimport (
-    POWER, SRGB, VIEW_GAMMA, raise_row, to_linear, to_narrow_gamut, to_stored, to_wide_gamut,
+    POWER, SRGB, VIEW_GAMMA, Gamut, raise_row, to_linear, to_narrow_gamut, to_stored, to_wide_gamut,
 )
 from _core.kernels.colours cimport (
     add_colours, colour_count, is_packed_bytes, load_byte_colours, read_colours,
@@ -17,6 +18,7 @@ from _core.kernels.wide cimport (
     store, store_byte_triples, store_ints,
 )
 from _core.lighting.curves cimport larger
+from _core.portraits.gamut cimport narrow_colours, narrow_runs, widen_gains, widen_runs
 
 cdef extern from *:
     # No HDR light counts as less, so that a gain can raise a colour that BT.709 has as 0.
@@ -29,8 +31,10 @@ cdef enum:
 cdef struct Pixels:
     # Up to RUN pixels of a row. Each array is RUN of red, of green and of blue.
     Image window
-    # As stored, and with a gamma of 2.2. The second may be the first.
-    float[3 * RUN] stored, converted
+    float[3 * RUN] stored, converted, narrowed
+    float floor
+    # One of those: with a gamma of 2.2, and then also in sRGB's primaries.
+    const float* own
     const float* view
     # Of HDR: linear, in the view's primaries, and so negative outside their gamut.
     float[3 * RUN] light
@@ -41,6 +45,7 @@ cdef struct Bytes:
     # Packed 8-bit pixels of `size` bytes, 3 or 4, which go from memory to vectors and back.
     Py_ssize_t size
     bint backwards, srgb
+    Gamut gamut
 
 cdef struct Target:
     # Whether to multiply the image, and a contiguous (H, W, colours) ratio to multiply, or NULL.
@@ -57,7 +62,7 @@ cdef inline bint has_direct_bytes(const Image* image) noexcept nogil:
 
 
 cdef inline Bytes bytes_of(const Image* image) noexcept nogil:
-    return Bytes(image.channels, image.bgr, image.transfer.curve == SRGB)
+    return Bytes(image.channels, image.bgr, image.transfer.curve == SRGB, image.transfer.gamut)
 
 
 cdef inline void view_bytes(const uint8_t* data, Bytes kind, float floor, fvec* samples,
@@ -68,6 +73,14 @@ cdef inline void view_bytes(const uint8_t* data, Bytes kind, float floor, fvec* 
     for c in range(3):
         if floor:
             samples[c] = at_least(samples[c], splat(<float>255 * floor))
+    _own_view(kind, samples, view)
+    if kind.gamut:
+        narrow_colours(kind.gamut, view)
+
+
+cdef inline void _own_view(Bytes kind, const fvec* samples, fvec* view) noexcept nogil:
+    cdef int c
+    for c in range(3):
         view[c] = samples[c] * splat(1 / 255.0)
         if kind.srgb:
             view[c] = srgb_to_view(view[c])
@@ -76,10 +89,14 @@ cdef inline void view_bytes(const uint8_t* data, Bytes kind, float floor, fvec* 
 cdef inline void to_byte_gains(Bytes kind, const fvec* samples, const fvec* view,
                                fvec* gains) noexcept nogil:
     """As `to_stored_gains`."""
+    cdef fvec[3] own = [view[0], view[1], view[2]]
     cdef int c
+    if kind.gamut:
+        _own_view(kind, samples, own)
+        widen_gains(kind.gamut, own, view, gains)
     if kind.srgb:
         for c in range(3):
-            gains[c] = srgb_gain(samples[c] * splat(1 / 255.0), view[c], gains[c])
+            gains[c] = srgb_gain(samples[c] * splat(1 / 255.0), own[c], gains[c])
 
 
 cdef inline void scale_byte_colours(uint8_t* data, Bytes kind, const fvec* samples,
@@ -105,13 +122,13 @@ cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_
     """
     cdef Py_ssize_t colours = colour_count(image), c, i
     cdef float* stored = pixels.stored
-    pixels.window = cropped(image, x, y, count, 1)
+    pixels.window, pixels.floor = cropped(image, x, y, count, 1), floor
     read_colours(&pixels.window, 0, pixels.converted)
     for c in range(3):
         _clamp_run(&pixels.converted[c % colours * count], count, floor, stored + c * RUN)
     for c in range(3 if count < RUN else 0):
         memset(stored + c * RUN + count, 0, (RUN - count) * sizeof(float))
-    pixels.view = stored if is_view(image) else &pixels.converted[0]
+    pixels.own = pixels.view = stored if is_view(image) else &pixels.converted[0]
     if image.transfer.curve == SRGB:
         for c in range(3):
             srgb_to_views(stored + c * RUN, count + LANES - 1 & -LANES, &pixels.converted[c * RUN])
@@ -125,6 +142,9 @@ cdef inline void read_pixels(const Image* image, Py_ssize_t x, Py_ssize_t y, Py_
             pixels.converted[i] *= <float>1 / white
     elif not is_view(image):
         raise_row(stored, 3 * RUN, image.transfer.gamma / VIEW_GAMMA, pixels.converted)
+    if image.transfer.gamut:
+        narrow_runs(image.transfer.gamut, pixels.own, RUN, pixels.narrowed)
+        pixels.view = pixels.narrowed
 
 
 cdef inline void _clamp_run(const float* values, Py_ssize_t count, float floor,
@@ -164,11 +184,13 @@ cdef inline void add_changes(const Image* image, Py_ssize_t x, Py_ssize_t y, con
     """Adds what the gains change of the values as they were read, which YUV and a floor need."""
     cdef Py_ssize_t count = pixels.window.width, k, c, i
     cdef float[2][3 * RUN] changes
+    cdef float value, change
     for k in range(rows):
         for c in range(3):
             for i in range(count):
-                changes[k][c * count + i] = (pixels[k].stored[c * RUN + i]
-                                             * (pixels[k].gains[c * RUN + i] - <float>1))
+                value = pixels[k].stored[c * RUN + i]
+                change = value * (pixels[k].gains[c * RUN + i] - <float>1)
+                changes[k][c * count + i] = change if value > pixels[k].floor else larger(change, 0)
     cdef Image window = cropped(image, x, y, count, rows)
     add_colours(&window, 0, changes[0], changes[1])
 
@@ -188,6 +210,8 @@ cdef inline void to_stored_gains(const Image* image, Pixels* pixels) noexcept no
     cdef float* light = pixels.converted
     cdef Py_ssize_t i, c
     cdef bint same
+    if image.transfer.gamut:
+        widen_runs(image.transfer.gamut, pixels.own, pixels.view, RUN, gains)
     if image.transfer.curve == POWER:
         if not is_view(image):
             raise_row(gains, 3 * RUN, VIEW_GAMMA / image.transfer.gamma, gains)
@@ -202,7 +226,8 @@ cdef inline void to_stored_gains(const Image* image, Pixels* pixels) noexcept no
     to_wide_gamut(light, light + RUN, light + 2 * RUN, RUN)
     to_stored(image.transfer, light, 3 * RUN, light)
     for i in range(3 * RUN):
-        light[i] = light[i] / larger(pixels.stored[i], 1e-6) if pixels.stored[i] > 0 else 1
+        # Video has levels above 1, which the curves read as 1.
+        light[i] = light[i] / clamp(pixels.stored[i], 1e-6, 1) if pixels.stored[i] > 0 else 1
     for i in range(RUN):
         same = (gains[i] == 1) & (gains[RUN + i] == 1) & (gains[2 * RUN + i] == 1)
         for c in range(3):

@@ -1,6 +1,6 @@
 """What the portrait network reads of one person. `recipe/portraits/network.py` is its twin."""
 
-from libc.math cimport sqrtf
+from libc.math cimport log2f, sqrtf
 from libc.stdint cimport uint8_t
 from libc.string cimport memcmp, memcpy
 
@@ -10,13 +10,14 @@ from _core.base.scratch cimport Scratch, take, take_floats
 from _core.base.status cimport OK, OUT_OF_MEMORY, Status
 from _core.base.transfer cimport VIEW_GAMMA, is_hdr, raise_row
 from _core.base.vector cimport dot
-from _core.lighting.curves cimport larger, quick_exp2, smoothstep
+from _core.lighting.curves cimport larger, luma, quick_exp2, smoothstep
 from _core.lighting.samples cimport eighth_power
 from _core.networks.network cimport Maps, Network
 from _core.networks.run cimport run_network
 from _core.portraits.crop cimport (
     AREA, CELLS, INPUTS, MIDDLE, Crop, network_input, read_crop, turned_index,
 )
+from _core.portraits.gamut cimport narrow_runs
 
 cdef enum:
     # The planes of the network's first output, and of its second, which has half the cells a side.
@@ -88,6 +89,11 @@ cdef inline Status analyze_portrait(const Network* network, const Image* image,
     portrait.colours = take_floats(scratch, 3 * AREA)
     if scratch.failed or read_portrait_colours(image, portrait, scratch) != OK:
         return OUT_OF_MEMORY
+    return analyze_colours(network, landmarks, portrait, memo, scratch)
+
+
+cdef inline Status analyze_colours(const Network* network, const float* landmarks,
+                                   Portrait* portrait, Memo* memo, Scratch* scratch) noexcept nogil:
     cdef const uint8_t* upright = prepare_portrait(landmarks, portrait, scratch)
     if not upright:
         return OUT_OF_MEMORY
@@ -125,6 +131,8 @@ cdef inline Status read_portrait_colours(const Image* image, Portrait* portrait,
     if read_crop(image, &portrait.crop, planes, scratch) != OK:
         return OUT_OF_MEMORY
     to_photo_gamma(image, planes, 3 * AREA)
+    if image.transfer.gamut:
+        narrow_runs(image.transfer.gamut, planes, AREA, planes)
     portrait.white = _scale_to_white(&portrait.crop, planes) if is_hdr(image.transfer) else 1
     return OK
 
@@ -188,6 +196,39 @@ cdef inline void finish_portrait(const Maps* outputs, Portrait* portrait) noexce
     for i in range(3):
         portrait.correction[i] = clamp(outputs[2].data[i], -2, 3)
         portrait.tone[i] = dot(portrait.face, portrait.colours + i * AREA, AREA)
+    _correct_strong_cast(portrait)
+
+
+cdef inline void _correct_strong_cast(Portrait* portrait) noexcept nogil:
+    """The network knows no green or purple light, but skin's red, green and blue fall in turn."""
+    cdef float[3] levels
+    cdef Py_ssize_t i
+    for i in range(3):
+        levels[i] = log2f(portrait.tone[i] + <float>0.01) + portrait.correction[i]
+    cdef float share = larger(_disorder(portrait, levels, 0, -0.1),
+                              _disorder(portrait, levels, 1, 0.05))
+    # To skin's usual stops of red and of blue over green.
+    cdef float red = share * (levels[1] - levels[0] + <float>0.35)
+    cdef float blue = share * (levels[1] - levels[2] - <float>0.3)
+    portrait.correction[0] += red
+    portrait.correction[2] += blue
+    for i in range(3):
+        portrait.correction[i] -= luma(red, 0, blue)
+
+
+cdef inline float _disorder(const Portrait* portrait, const float* levels, int channel,
+                            float allowed) noexcept nogil:
+    """How surely the next channel is above this one all over the face, even once corrected."""
+    cdef const float* colours = portrait.colours + channel * AREA
+    cdef float share = smoothstep(levels[channel + 1] - levels[channel] - allowed, 0, 0.25)
+    cdef float in_order = 0
+    cdef Py_ssize_t i
+    share *= smoothstep(portrait.tone[channel + 1] / (portrait.tone[channel] + <float>0.01),
+                        1.02, 1.12)
+    # A coloured mask leaves some skin that is as it should be.
+    for i in range(AREA if share else 0):
+        in_order += portrait.face[i] if colours[i] > colours[AREA + i] else 0
+    return share * smoothstep(in_order, 0.2, 0.05)
 
 
 cdef inline void enlarge_plane(const float* coarse, float* out) noexcept nogil:

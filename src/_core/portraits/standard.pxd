@@ -133,8 +133,9 @@ cdef inline void _luminance(const Grid* grid, Py_ssize_t start, Py_ssize_t count
 cdef inline void _tally_face(const Grid* grid, Py_ssize_t start, Py_ssize_t count,
                              const float* levels, const int* columns, const float* skin, float peak,
                              float gamma, Tally* tally) noexcept nogil:
-    # Within three levels of 255 of either end of the range.
-    cdef float white = <float>(251.5 / 255) * peak ** (1 / gamma), black = 3.5 / 255
+    # Within three of an ordinary photo's 255 levels of either end of the range.
+    cdef float white = <float>(251.5 / 255) * peak ** (1 / gamma)
+    cdef float black = <float>(3.5 / 255) ** (VIEW_GAMMA / gamma)
     cdef float weight, largest, clipped = 0
     cdef Py_ssize_t i
     for i in range(count):

@@ -76,8 +76,9 @@ threshold = click.option(
 gamma = click.option(
     "--gamma",
     type=GammaType(0.2, 5),
-    metavar="NUMBER|srgb|pq|hlg",
-    help="The pixels' encoding: a power, such as 1 for a linear sensor, or a curve's name.  "
+    metavar="NUMBER|NAME",
+    help="The pixels' encoding: a power, such as 1 for a linear sensor, or one of "
+    f"{', '.join(CURVES)}.  "
     "[default: what the file's tags say, or 2.2]",
 )
 strength = click.option(

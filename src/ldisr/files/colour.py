@@ -21,6 +21,11 @@ _PRIMARIES = {
     12: (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
 }
 _ADOBE_RGB = (0.3127, 0.329, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06)
+_SPACES: dict[Gamma, tuple[tuple[float, ...], float]] = {
+    "display-p3": (_PRIMARIES[12], 2.2),
+    "adobe-rgb": (_ADOBE_RGB, 2.2),
+    "prophoto": ((0.3457, 0.3585, 0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 0.0001), 1.8),
+}
 _CURVES: dict[int, Gamma] = {4: 2.2, 5: 2.8, 8: 1.0, 13: "srgb", 16: "pq", 17: 2.6, 18: "hlg"}
 #: The curves that `_built` can describe. Where none is given, viewers take sRGB's.
 _ORDINARY = (None, "srgb", 2.2)
@@ -32,8 +37,33 @@ _BRADFORD = np.array(
 
 def gamma_of(info: Info) -> Gamma:
     if named := _named(info):
-        return named[1] or DEFAULT_GAMMA
-    return _measured(profile) if (profile := _profile_in(info)) else DEFAULT_GAMMA
+        return _space_name(named[0], named[1] or DEFAULT_GAMMA)
+    profile = _profile_in(info)
+    return _space_name(_primaries_of(profile), _measured(profile)) if profile else DEFAULT_GAMMA
+
+
+@lru_cache(maxsize=16)
+def _space_name(xy: tuple[float, ...], curve: Gamma) -> Gamma:
+    """That of a wide colour space, or else the curve. A profile's primaries are adapted to D50."""
+    power = 2.2 if curve == "srgb" else 0 if isinstance(curve, str) else curve
+    for name, (standard, own_power) in _SPACES.items():
+        if abs(power - own_power) < 0.1 and np.allclose(xy[2:], standard[2:], 0, 0.025):
+            return name
+    return curve
+
+
+@lru_cache(maxsize=16)
+def _primaries_of(profile: bytes) -> tuple[float, ...]:
+    """sRGB's for a profile that has none."""
+    from PIL import ImageCms
+
+    try:
+        cms = ImageCms.getOpenProfile(io.BytesIO(profile)).profile
+    except ImageCms.PyCMSError:
+        return _SRGB
+    colorants = filter(None, (cms.red_colorant, cms.green_colorant, cms.blue_colorant))
+    xy = tuple(value for colorant in colorants for value in colorant[1][:2])
+    return (0.3457, 0.3585, *xy) if len(xy) == 6 else _SRGB
 
 
 def described_for(format: str, pixels: Array, info: Info) -> tuple[Array, Info]:
@@ -43,12 +73,7 @@ def described_for(format: str, pixels: Array, info: Info) -> tuple[Array, Info]:
     if "cicp" in info and format in ("heif", "avif"):
         return pixels, tags
     if format in ("jpeg", "webp") and pixels.itemsize > 1 and gamma_of(info) == 1 and not named:
-        from PIL.ImageCms import getOpenProfile
-
-        cms = getOpenProfile(io.BytesIO(profile)).profile  # 8 bits would band its shadows.
-        colorants = filter(None, (cms.red_colorant, cms.green_colorant, cms.blue_colorant))
-        xy = tuple(value for colorant in colorants for value in colorant[1][:2])
-        named = (0.3457, 0.3585, *xy) if xy else _SRGB, 1.0
+        named = _primaries_of(profile), 1.0  # 8 bits would band its shadows.
     if named and not (format == "png" and "png_chunks" in tags):
         xy, curve = named
         if curve not in _ORDINARY and not (format == "png" and tags):

@@ -11,7 +11,17 @@ from ldisr.errors import FormatError, InputError
 from ldisr.files import colour, formats
 from ldisr.files.atomic import PathLike, mode_like, parsing, read_bytes, write_bytes
 from ldisr.files.metadata import Policy, exif_tags, kept_metadata
-from ldisr.files.photo import Info, Parts, Photo, at_full_scale, swap_red_blue, upright, white_of
+from ldisr.files.photo import (
+    Info,
+    Parts,
+    Photo,
+    at_full_scale,
+    bits_in_use,
+    swap_red_blue,
+    upright,
+    white_of,
+    with_depth,
+)
 from ldisr.frames import PIXEL_TYPES, Gamma, ImageLike, checked_frame
 
 MAX_FILE_BYTES = (1 << 31) - (1 << 20)
@@ -40,12 +50,12 @@ def read_image(path: PathLike, *, channel_order: str = "rgb") -> Array:
     """
     if channel_order not in ("rgb", "bgr"):
         raise InputError(f"channel_order is {channel_order!r}; expected 'rgb' or 'bgr'")
-    pixels = read_photo(path).pixels
+    pixels = _as_stored(read_photo(path))
     return pixels if channel_order == "rgb" else swap_red_blue(pixels, in_place=True)
 
 
 def read_gamma(path: PathLike) -> Gamma:
-    """The transfer curve that a photo's tags give, for the `gamma` of any call; 2.2 without any."""
+    """The curve or colour space that a photo's tags give, as a `gamma`; 2.2 without any."""
     return colour.gamma_of(_read_info(path))
 
 
@@ -88,7 +98,7 @@ def _read_info(path: PathLike) -> Info:
     """A JPEG's tags can be had without decoding it."""
     head = read_bytes(path, MAX_FILE_BYTES, head=formats.HEAD_BYTES)
     if formats.format_of_content(head) != "jpeg":
-        return read_photo(path).info
+        return {key: value for key, value in read_photo(path).info.items() if key != "floated"}
     from ldisr.files.jpeg import jpeg_header
 
     data = read_bytes(path, MAX_FILE_BYTES)
@@ -114,20 +124,33 @@ def read_photo(path: PathLike, *, whole: bool = False) -> Photo:
         raise FormatError(f"{path}: a copy would lose its {info['lost']}; expected one plain photo")
     if info.get("exif") and format not in ("tiff", "heif"):  # Their decoders turn them.
         pixels = upright(pixels, exif_tags(info["exif"], "Orientation").get(274))
-    return Photo(pixels, info | {"format": format, "limit": mode_like(path)})
+    info |= {"format": format, "limit": mode_like(path)}
+    if bits_in_use(pixels) < 16 and _may_be_dark(info):
+        return Photo(pixels / np.float32(65535), info | {"floated": True})
+    return Photo(pixels, info)
+
+
+def _may_be_dark(info: Info) -> bool:
+    """Whether a uint16 photo with small values is dark, and not a sensor's 8, 10 or 12 bits."""
+    curve = colour.gamma_of(info)
+    return info.get("format") in ("avif", "heif") or (not isinstance(curve, str) and curve < 1.5)
+
+
+def _as_stored(photo: Photo) -> Array:
+    return with_depth(photo.pixels, 16) if "floated" in photo.info else photo.pixels
 
 
 def write_photo(
     path: PathLike, photo: Photo, quality: int | None = None, metadata: Policy = "safe"
 ) -> None:
     """Write in the format that `path` names, or else in the photo's own."""
-    pixels, info = photo
+    pixels, info = _as_stored(photo), photo.info
     if not (format := formats.format_of_name(path) or info.get("format")):
         raise InputError(f"{path}: the name gives no format; expected {formats.FORMAT_NAMES}")
     if quality is not None and quality not in range(1, 101):
         raise InputError(f"quality is {quality!r}; expected a whole number from 1 to 100")
-    if format not in ("png", "tiff", "netpbm") and info.get("format") not in ("avif", "heif"):
-        pixels = at_full_scale(pixels)  # Those two sources state their depth.
+    if format not in ("png", "tiff", "netpbm") and not _may_be_dark(info):
+        pixels = at_full_scale(pixels)
     if pixels.ndim == 2 and format in ("webp", "avif"):  # They store grey as colour.
         pixels = np.dstack([pixels] * 3)
     if info and pixels.shape[2:] == (4,) and format in ("jpeg", "netpbm"):

@@ -15,7 +15,8 @@ from ldisr.frames import MAX_PIXELS, MAX_SIDE, checked_frame
 Parts: TypeAlias = list[bytes | memoryview]
 #: Pillow's and pillow-heif's keys, and where they apply: `format`, `quality` (if lossy), `cicp`
 #: (H.273's primaries and transfer), `iptc`, `text`, `premultiplied`, `extra` (a channel that is no
-#: alpha), `limit` (of a copy's mode) and `lost` (what a copy would lack).
+#: alpha), `limit` (of a copy's mode), `lost` (what a copy would lack) and `floated` (dark uint16
+#: pixels are held as float32, or the core would take them for fewer bits).
 Info: TypeAlias = dict[str, Any]
 TAGS = ("icc_profile", "exif", "xmp", "dpi")
 #: Pillow writes the tags around this, and a faster encoder's pixels then take its place.
@@ -110,9 +111,14 @@ def with_depth(pixels: Array, bits: int) -> Array:
     return pixels
 
 
+def bits_in_use(pixels: Array) -> int:
+    """The depth that the core takes a uint16 array to have; 16 for other types."""
+    return checks.bits(checked_frame(pixels)) if pixels.dtype == np.uint16 else 16
+
+
 def at_full_scale(pixels: Array) -> Array:
     """A sensor's 8, 10 or 12 bits spread over their uint16, whose low bits are about to be lost."""
-    if pixels.dtype != np.uint16 or (bits := checks.bits(checked_frame(pixels))) == 16:
+    if (bits := bits_in_use(pixels)) == 16:
         return pixels
     levels, spread = np.rint(np.linspace(0, 65535, 1 << bits)).astype(np.uint16), pixels.copy()
     without_alpha(spread)[:] = levels[without_alpha(pixels)]

@@ -162,6 +162,10 @@ typedef struct ldisr_match {
 #define LDISR_GAMMA_SRGB (-13.0f)
 #define LDISR_GAMMA_PQ (-16.0f)
 #define LDISR_GAMMA_HLG (-18.0f)
+/* Or one of these colour spaces, each with its own curve. */
+#define LDISR_GAMMA_DISPLAY_P3 (-257.0f)
+#define LDISR_GAMMA_ADOBE_RGB (-258.0f)
+#define LDISR_GAMMA_PROPHOTO (-259.0f)
 
 /* As the parameters of `ldisr.relight`. NULL options mean the defaults. */
 typedef struct ldisr_relight_options {

@@ -14,7 +14,7 @@ from ldisr.kernels.arguments import checked_number
 def checked_gamma(gamma: Gamma) -> Gamma:
     if isinstance(gamma, str):
         if gamma not in CURVES:
-            raise InputError(f"gamma is {gamma!r}; expected a number, 'srgb', 'pq' or 'hlg'")
+            raise InputError(f"gamma is {gamma!r}; expected a number, or one of {CURVES}")
         return gamma
     return checked_number(gamma, "gamma")
 

@@ -86,8 +86,8 @@ def assess_light(
     image : array or YuvFrame
     landmarks : (N, 2) array or Face, optional
         By default, the largest face in the image.
-    gamma : float or {"srgb", "pq", "hlg"}
-        The pixels' encoding: a power, such as 1 for a linear sensor, or a transfer curve.
+    gamma : float or str
+        The pixels' encoding, as for `relight`.
 
     Raises
     ------

@@ -35,8 +35,8 @@ def estimate_light(
     image : array or YuvFrame
     landmarks : (N, 2) array or Face, optional
         By default, the largest face in the image.
-    gamma : float or {"srgb", "pq", "hlg"}
-        The pixels' encoding: a power, such as 1 for a linear sensor, or a transfer curve.
+    gamma : float or str
+        The pixels' encoding, as for `relight`.
     fast : bool
         Fit the basis lights to an average head, in grey, as the paper and the tracker do. A model
         with an illumination space of your own always does.

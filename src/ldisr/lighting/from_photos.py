@@ -50,8 +50,8 @@ def space_from_photos(
     basis : sequence of int, optional
         The photos that estimation uses. By default those nearest to the paper's nine lights,
         or all if there are no more than nine.
-    gamma : float or {"srgb", "pq", "hlg"}
-        The pixels' encoding: a power, such as 1 for a linear sensor, or a transfer curve.
+    gamma : float or str
+        The pixels' encoding, as for `relight`.
 
     Returns
     -------

@@ -55,8 +55,8 @@ def relight(
         From 0, untouched, to 1, fully relit.
     exposure : float
         Stops by which to brighten the person.
-    gamma : float or {"srgb", "pq", "hlg"}
-        The pixels' encoding: a power, such as 1 for a linear sensor, or a transfer curve.
+    gamma : float or {"srgb", "pq", "hlg", "display-p3", "adobe-rgb", "prophoto"}
+        The pixels' encoding: a power, such as 1 for a linear sensor, a curve or a colour space.
     out : array or YuvFrame, optional
         Receives the result. It may be `image`, which is the fastest.
     fast : bool

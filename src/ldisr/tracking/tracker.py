@@ -39,7 +39,7 @@ class Tracker:
         The least score that gets a name, as for `Gallery.identify`.
     min_size : float, optional
         The width in pixels of the smallest face sought, as for `find_faces`.
-    gamma : float or {"srgb", "pq", "hlg"}
+    gamma : float or str
         The pixels' encoding, for the light; 1 for a linear sensor.
     smooth : bool
         If false, landmarks and light are each frame's own.

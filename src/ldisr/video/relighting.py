@@ -45,7 +45,7 @@ def relight_video(
         Ends in .mp4, .m4v, .mov, .mkv or .y4m.
     light : Light
         None only with `enhance=True`, which `enhance_video` passes.
-    gamma : float or {"srgb", "pq", "hlg"}, optional
+    gamma : float or str, optional
         The pixels' encoding. By default it is what the video's transfer tag says.
     quality : int, optional
         1 to 100. The default, about 80, shows no loss.
