@@ -132,7 +132,7 @@ def test_the_plug_in_in_ffmpeg_takes_commands_while_it_runs(folder, frames):
     assert np.array_equal(found[8:], frames[8:])
 
 
-def test_the_manuals_padding_serves_any_width(folder, frames):
+def test_the_plug_in_serves_any_width_with_the_manuals_padding(folder, frames):
     page = (Path(__file__).parents[2] / "docs" / "plug-in.md").read_text("utf-8")
     filters, raw = re.search("'(split.*)'", page)[1], ("-f", "rawvideo", "-pix_fmt", "rgba")
     frames = frames[:, :, :250] | np.uint8([0, 0, 0, 255])
