@@ -16,20 +16,22 @@ from recipe.likenesses import Photo
 
 #: FairFace is aligned, so this box holds every face.
 _BOX = (22, 40, 180, 175)
-#: The last photos of `fairface-tight` measure strangers, and these of `val` fit the threshold.
-MEASURED, CALIBRATION = 1300, 2000
+#: The last 1,300 photos of `fairface-tight` measure strangers. A wider range is left out, as other
+#: labellings keep other photos. The first of `val` fit the threshold.
+MEASURED, CALIBRATION = 3000, 2000
 
 
 def fairface(data: TrainingData) -> tuple[list[Path], list[Path]]:
     """The photos to learn from, and those to calibrate on."""
     names = data.labels["image"]
     measured = names[np.char.startswith(names, "fairface-tight")][-MEASURED:]
-    barred = {Path(name).name for name in (*measured, *names[data.held_out])}
+    first, last = Path(measured[0]).name, Path(measured[-1]).name
+    barred = {Path(name).name for name in names[data.held_out]}
     train, val = (
         [
             p
             for p in sorted((data.sources / "fairface/fair_face" / part).glob("*.jpg"))
-            if p.name not in barred
+            if p.name not in barred and not (part == "train" and first <= p.name <= last)
         ]
         for part in ("train", "val")
     )
