@@ -17,10 +17,13 @@ from ldisr.recognition import matching
 from recipe.data import SEED, TrainingData
 
 MODEL, VERIFIER = model.DEFAULT_PATH.name, matching.VERIFIER_FILE.name
+#: By default glibc hands large tensors back at once, and paging them in takes a third of a fit.
+_MALLOC = {"mmap_threshold": 1 << 28, "trim_threshold": 1 << 31, "hugetlb": 1}
 
 
 def side_by_side(data: TrainingData, *tasks: Callable[[], object]) -> list[object]:
     """Each in a new process, so that its result does not depend on what ran before it."""
+    os.environ["GLIBC_TUNABLES"] = ":".join(f"glibc.malloc.{k}={v}" for k, v in _MALLOC.items())
     with ProcessPoolExecutor(data.jobs, None, _start, (data.work,), max_tasks_per_child=1) as pool:
         return list(pool.map(operator.call, tasks))
 
